@@ -1,0 +1,134 @@
+//! Finds DuckDB's shared library, fetching it once if need be, and tells the linker where it is.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const VERSION: &str = "2.0.0";
+const NPM_VERSION: &str = "2.0.0-r.1";
+
+struct Platform {
+    target: (&'static str, &'static str),
+    npm: &'static str,
+    release: &'static str,
+    sha256: &'static str,
+}
+
+const PLATFORMS: [Platform; 4] = [
+    Platform {
+        target: ("linux", "x86_64"),
+        npm: "linux-x64",
+        release: "linux-amd64",
+        sha256: "1f425596ada498cf1703d98768ba833d79254394c3581e5022b270ec7c2dee07",
+    },
+    Platform {
+        target: ("linux", "aarch64"),
+        npm: "linux-arm64",
+        release: "linux-arm64",
+        sha256: "e81ab176315947cc2000328571cf372f07071bb472f6d54abf8e61c530be4624",
+    },
+    Platform {
+        target: ("macos", "aarch64"),
+        npm: "darwin-arm64",
+        release: "osx-universal",
+        sha256: "72b50268165284d321ec0263b39fafa9551379e72558e443d4b4f1eeb4f4042c",
+    },
+    Platform {
+        target: ("macos", "x86_64"),
+        npm: "darwin-x64",
+        release: "osx-universal",
+        sha256: "7ca435043015f7d9a98333b5a9bd269216b253aa7d6a1dcd99d4aa281394bf14",
+    },
+];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
+    if env::var_os("CARGO_FEATURE_BUNDLED").is_some() {
+        return;
+    }
+    if let Err(error) = link() {
+        println!("cargo::error=cannot get DuckDB {VERSION}: {error}");
+        println!(
+            "cargo::error=set DUCKDB_LIB_DIR to its library's folder, or use `--features bundled`"
+        );
+    }
+}
+
+fn link() -> Result<()> {
+    let os = env::var("CARGO_CFG_TARGET_OS")?;
+    let (file, beside_binary) = match os.as_str() {
+        "macos" => ("libduckdb.dylib", "@executable_path"),
+        _ => ("libduckdb.so", "$ORIGIN"),
+    };
+    let folder = match env::var_os("DUCKDB_LIB_DIR") {
+        Some(folder) => std::path::absolute(folder)?,
+        None => install(&os, file)?,
+    };
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    println!("cargo::rustc-link-arg=-Wl,-rpath,{beside_binary}");
+    println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    Ok(())
+}
+
+/// Keeps the library in the user's data folder, so that an installed binary outlives its checkout.
+fn install(os: &str, file: &str) -> Result<PathBuf> {
+    let arch = env::var("CARGO_CFG_TARGET_ARCH")?;
+    let platform = PLATFORMS
+        .iter()
+        .find(|platform| platform.target == (os, &arch))
+        .ok_or_else(|| format!("there is no prebuilt library for {os} on {arch}"))?;
+    let data = env::var_os("XDG_DATA_HOME")
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(env::home_dir()?.join(".local/share")))
+        .ok_or("there is no home folder to keep it in")?;
+    let folder = data.join(format!("wren/duckdb-{VERSION}-{}", platform.npm));
+    let library = folder.join(file);
+    if library.exists() {
+        return Ok(folder);
+    }
+
+    fs::create_dir_all(&folder)?;
+    let scratch = tempfile::tempdir_in(&folder)?;
+    let fetched = from_npm(platform, scratch.path())
+        .or_else(|first| {
+            from_release(platform, scratch.path()).map_err(|second| format!("{first}; {second}"))
+        })?
+        .join(file);
+    let sha256 = hex::encode(Sha256::digest(fs::read(&fetched)?));
+    if sha256 != platform.sha256 {
+        return Err(format!("the download has SHA-256 {sha256}, not {}", platform.sha256).into());
+    }
+    fs::rename(fetched, library)?;
+    Ok(folder)
+}
+
+fn from_npm(platform: &Platform, scratch: &Path) -> Result<PathBuf> {
+    let package = format!("@duckdb/node-bindings-{}@{NPM_VERSION}", platform.npm);
+    let archive = format!("duckdb-node-bindings-{}-{NPM_VERSION}.tgz", platform.npm);
+    run(scratch, "npm", &["pack", "--silent", &package])?;
+    run(scratch, "tar", &["-xzf", &archive])?;
+    Ok(scratch.join("package"))
+}
+
+fn from_release(platform: &Platform, scratch: &Path) -> Result<PathBuf> {
+    let archive = format!("libduckdb-{}.zip", platform.release);
+    let url = format!("https://github.com/duckdb/duckdb/releases/download/v{VERSION}/{archive}");
+    run(scratch, "curl", &["--fail", "--silent", "--location", "--remote-name", &url])?;
+    run(scratch, "unzip", &["-q", &archive])?;
+    Ok(scratch.to_owned())
+}
+
+fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<()> {
+    match Command::new(program).args(arguments).current_dir(folder).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(format!("`{program}` ended with {}", output.status).into()),
+        Err(error) => Err(format!("`{program}` did not start: {error}").into()),
+    }
+}

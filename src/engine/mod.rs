@@ -1,0 +1,1 @@
+//! Runs printed SQL on the database, read-only and under a deadline.

@@ -1,0 +1,12 @@
+//! A compliance gateway between AI agents and a database. `ARCHITECTURE.md` is the map.
+
+pub mod audit;
+pub mod cli;
+pub mod engine;
+pub mod gateway;
+pub mod lineage;
+pub mod mcp;
+pub mod policy;
+pub mod project;
+pub mod rules;
+pub mod sql;

@@ -1,0 +1,1 @@
+//! Where columns come from, and what a plan reads.

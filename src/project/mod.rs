@@ -1,0 +1,1 @@
+//! Project files as typed values. No SQL is analysed here.

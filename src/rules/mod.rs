@@ -1,0 +1,1 @@
+//! Proves that a plan keeps the declared rules.

@@ -1,0 +1,3 @@
+//! SQL: parse, bind to a plan, print.
+
+pub mod functions;
