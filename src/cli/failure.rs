@@ -1,0 +1,32 @@
+//! The one way in which a command prints an error and exits.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+/// An error that ends a command. `?` makes one from any [`miette::Diagnostic`] or
+/// [`miette::Report`]; other errors need `into_diagnostic()` first.
+#[derive(Debug)]
+pub struct Failure {
+    report: miette::Report,
+    exit_code: u8,
+}
+
+impl Failure {
+    /// Exits with `exit_code` instead of 1.
+    #[must_use]
+    pub fn with_exit_code(self, exit_code: u8) -> Self {
+        Self { exit_code, ..self }
+    }
+
+    pub(super) fn report(self) -> ExitCode {
+        // With stderr closed, the exit code is all that is left to say it.
+        let _ = writeln!(anstream::stderr(), "Error: {:?}", self.report);
+        ExitCode::from(self.exit_code)
+    }
+}
+
+impl<E: Into<miette::Report>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self { report: error.into(), exit_code: 1 }
+    }
+}
