@@ -1,1 +1,3 @@
-//! The Model Context Protocol entry points.
+//! The Model Context Protocol.
+
+pub mod stdio;

@@ -1,0 +1,155 @@
+//! What the policies in force say to one principal.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{PolicyFile, Principal, Question};
+use crate::project::{Model, Name};
+
+/// Callers choose the column sets that are asked about, so the cache needs a bound.
+const MAX_CACHED_DECISIONS: usize = 4096;
+
+/// An answer, and the policies that gave it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub allowed: bool,
+    /// Sorted, each as `file#id`.
+    pub policies: Arc<[Name]>,
+}
+
+impl Decision {
+    pub(super) fn new(allowed: bool, mut policies: Vec<Name>) -> Self {
+        policies.sort();
+        policies.dedup();
+        Self { allowed, policies: policies.into() }
+    }
+
+    /// The first denial, else an allow by every policy that allowed. Stops at the denial.
+    pub fn all(decisions: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self { allowed: true, policies: Arc::default() };
+        for next in decisions {
+            if !next.allowed {
+                return next;
+            }
+            if all.policies.is_empty() {
+                all = next;
+            } else if all.policies != next.policies {
+                all = Self::new(true, [&*all.policies, &*next.policies].concat());
+            }
+        }
+        all
+    }
+}
+
+/// Answers one principal's questions.
+#[derive(Debug)]
+pub struct Access {
+    files: Arc<[PolicyFile]>,
+    principal: Principal,
+    /// Policies, principal and question are all that a decision depends on.
+    cache: Mutex<HashMap<Question, Decision>>,
+}
+
+impl Access {
+    /// Each file is asked separately and each must allow, so a further file can only narrow.
+    pub fn new(files: Arc<[PolicyFile]>, principal: Principal) -> Self {
+        Self { files, principal, cache: Mutex::default() }
+    }
+
+    pub fn principal(&self) -> &Principal {
+        &self.principal
+    }
+
+    pub fn decide(&self, question: Question) -> Decision {
+        if let Some(decision) = self.cache.lock().get(&question) {
+            return decision.clone();
+        }
+        let decision = match question.to_cedar(&self.principal) {
+            Ok((request, entities)) => {
+                Decision::all(self.files.iter().map(|file| file.decide(&request, &entities)))
+            }
+            Err(error) => {
+                tracing::error!("denied, because Cedar could not be asked: {error}");
+                Decision::new(false, Vec::new())
+            }
+        };
+        let mut cache = self.cache.lock();
+        if cache.len() >= MAX_CACHED_DECISIONS {
+            cache.clear();
+        }
+        cache.insert(question, decision.clone());
+        decision
+    }
+
+    /// Whether a statement may read these columns of a model together, and deliver its result.
+    pub fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
+        Decision::all(Question::read(model, columns).into_iter().map(|it| self.decide(it)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::policy::Role;
+
+    const PERMIT: &str = r#"@id("all") permit (principal, action, resource);"#;
+
+    fn access(texts: &[&str]) -> Access {
+        let files = texts.iter().zip(["a", "b"]);
+        let files = files.map(|(text, name)| PolicyFile::parse(Path::new(name), text).unwrap());
+        let (caller, project, session) = ("Ann".into(), "shop".into(), "direct".into());
+        Access::new(files.collect(), Principal { caller, project, role: Role::Planner, session })
+    }
+
+    fn run_sql(texts: &[&str]) -> (bool, String) {
+        let decision = access(texts).decide(Question::invoke_tool("run_sql"));
+        (decision.allowed, decision.policies.join(" "))
+    }
+
+    #[test]
+    fn every_file_must_allow() {
+        assert_eq!(run_sql(&[PERMIT, PERMIT]), (true, "a#all b#all".into()));
+        assert_eq!(run_sql(&[PERMIT, ""]), (false, "b#default-deny".into()));
+        let forbid = format!("{PERMIT} forbid (principal, action, resource);");
+        assert_eq!(run_sql(&[&forbid, PERMIT]), (false, "a#policy1".into()));
+    }
+
+    #[test]
+    fn a_policy_that_fails_to_evaluate_denies() {
+        let overflow = "when { principal.epoch + 9223372036854775807 < 0 };";
+        for effect in ["forbid", "permit"] {
+            let text = format!("{PERMIT} {effect} (principal, action, resource) {overflow}");
+            assert_eq!(run_sql(&[&text]), (false, "a#policy1".into()));
+        }
+    }
+
+    #[test]
+    fn cedar_gets_every_attribute() {
+        let text = r#"permit (
+            principal == Service::Principal::"Ann",
+            action == Service::Action::"invoke_tool",
+            resource == Service::Resource::"tool:run_sql"
+        ) when {
+            principal.caller == "Ann" && principal.project == "shop" && principal.epoch == 1 &&
+            principal.role == "planner" && principal.session == "direct" &&
+            resource.project == "shop" && resource.kind == "tool" && resource.name == "run_sql" &&
+            resource.columns.isEmpty() && resource.recipient == ""
+        };"#;
+        assert!(run_sql(&[text]).0);
+    }
+
+    #[test]
+    fn the_cache_is_bounded_and_keeps_questions_apart() {
+        let access =
+            access(&[r#"permit (principal, action, resource) when { resource.name like "*7" };"#]);
+        for number in (0..MAX_CACHED_DECISIONS + 10).chain(0..10) {
+            let decision = access.decide(Question::invoke_tool(&number.to_string()));
+            assert_eq!(decision.allowed, number % 10 == 7);
+        }
+        assert!(access.cache.lock().len() <= MAX_CACHED_DECISIONS);
+    }
+}

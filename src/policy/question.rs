@@ -1,0 +1,127 @@
+//! What Cedar is asked, in the vocabulary of `policies/schema.cedarschema`.
+
+use std::collections::{HashMap, HashSet};
+use std::error::Error;
+
+use cedar_policy::{
+    Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request,
+    RestrictedExpression as Value,
+};
+use smol_str::StrExt;
+
+use crate::project::{Model, Name};
+
+/// Who asks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Principal {
+    pub caller: Name,
+    pub project: Name,
+    pub role: Role,
+    /// A session's id, [`Self::DIRECT`] or [`Self::DISCOVERY`].
+    pub session: Name,
+}
+
+impl Principal {
+    /// The `session` of a call outside any session.
+    pub const DIRECT: &str = "direct";
+    /// The `session` of a listing.
+    pub const DISCOVERY: &str = "discovery";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The outside caller.
+    Planner,
+    /// The private model that writes SQL for the caller.
+    Worker,
+}
+
+/// One thing that a principal wants to do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Question {
+    action: &'static str,
+    kind: &'static str,
+    name: Name,
+    columns: Vec<Name>,
+}
+
+impl Question {
+    pub fn invoke_tool(tool: &str) -> Self {
+        Self::new("invoke_tool", "tool", tool)
+    }
+
+    pub fn invoke_capability(capability: &str) -> Self {
+        Self::new("invoke_component", "capability", capability)
+    }
+
+    pub(super) fn receive_structure() -> Self {
+        Self::new("receive_metadata", "schema.structure", "structure")
+    }
+
+    pub(super) fn receive_rules() -> Self {
+        Self::new("receive_metadata", "knowledge.rules", "rules")
+    }
+
+    /// `kind` is one of the `answer.` kinds that are named by a capability.
+    pub(super) fn receive_answer(kind: &'static str, capability: &str) -> Self {
+        Self::new(RECEIVE_ANSWER, kind, capability)
+    }
+
+    /// Whether a statement may read these columns of a model, and whether the caller may get what
+    /// it makes of them.
+    pub(super) fn read(model: &Model, columns: &[usize]) -> [Self; 2] {
+        let columns = columns.iter().filter_map(|&column| model.columns.get(column));
+        let columns = columns.map(|column| column.name.to_lowercase_smolstr()).collect();
+        let execute = Self { columns, ..Self::new("execute_query", "query", &model.name) };
+        let receive = Self { action: RECEIVE_ANSWER, kind: "answer.sql_result", ..execute.clone() };
+        [execute, receive]
+    }
+
+    fn new(action: &'static str, kind: &'static str, name: &str) -> Self {
+        Self { action, kind, name: name.to_lowercase_smolstr(), columns: Vec::new() }
+    }
+
+    pub(super) fn to_cedar(&self, who: &Principal) -> Result<(Request, Entities), Box<dyn Error>> {
+        let text = |text: &str| Value::new_string(text.into());
+        let role = match who.role {
+            Role::Planner => "planner",
+            Role::Worker => "worker",
+        };
+        let principal = entity(
+            uid("Service::Principal", &who.caller)?,
+            [
+                ("caller", text(&who.caller)),
+                ("project", text(&who.project)),
+                ("role", text(role)),
+                ("session", text(&who.session)),
+                ("epoch", Value::new_long(1)),
+            ],
+        )?;
+        let resource = entity(
+            uid("Service::Resource", &format!("{}:{}", self.kind, self.name))?,
+            [
+                ("project", text(&who.project)),
+                ("kind", text(self.kind)),
+                ("name", text(&self.name)),
+                ("columns", Value::new_set(self.columns.iter().map(|column| text(column)))),
+                ("recipient", text(if self.action == RECEIVE_ANSWER { &who.caller } else { "" })),
+            ],
+        )?;
+        let action = uid("Service::Action", self.action)?;
+        let request =
+            Request::new(principal.uid(), action, resource.uid(), Context::empty(), None)?;
+        Ok((request, Entities::from_entities([principal, resource], None)?))
+    }
+}
+
+const RECEIVE_ANSWER: &str = "receive_answer";
+
+fn uid(type_name: &str, id: &str) -> Result<EntityUid, Box<dyn Error>> {
+    let type_name: EntityTypeName = type_name.parse()?;
+    Ok(EntityUid::from_type_name_and_id(type_name, EntityId::new(id)))
+}
+
+fn entity(uid: EntityUid, attributes: [(&str, Value); 5]) -> Result<Entity, Box<dyn Error>> {
+    let attributes = HashMap::from(attributes.map(|(name, value)| (name.to_owned(), value)));
+    Ok(Entity::new(uid, attributes, HashSet::new())?)
+}
