@@ -1,1 +1,120 @@
 //! Runs printed SQL on the database, read-only and under a deadline.
+//!
+//! Calls block, and any number of threads may share one [`Engine`]. A database brings a `Driver`;
+//! deadlines, cancellation, result limits and the JSON form of values are common to all.
+
+pub mod duckdb;
+mod error;
+mod json;
+mod rows;
+mod watchdog;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use smol_str::SmolStr;
+
+pub use error::{EngineError, ErrorClass};
+pub use json::Numbers;
+pub use rows::{MAX_RESULT_BYTES, Rows};
+pub use watchdog::Cancel;
+use watchdog::{Watch, Watchdog};
+
+/// The only files that DuckDB may read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// A folder whose `*.duckdb` files are each attached, read-only, under their stem.
+    pub databases: Option<PathBuf>,
+    /// The absolute paths or globs of the CSV, Parquet and JSON files that models read.
+    pub files: Vec<String>,
+}
+
+/// What queries may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The time that one query may take.
+    pub timeout: Duration,
+    /// The memory that all running queries share. `None` is DuckDB's default, 80% of the machine's.
+    pub memory_bytes: Option<u64>,
+    /// Lets go of the database files after this long without a query, so that others can write.
+    pub release_after: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(30), memory_bytes: None, release_after: None }
+    }
+}
+
+/// One statement, and the shape of its result.
+#[derive(Clone, Copy, Debug)]
+pub struct Query<'a> {
+    pub sql: &'a str,
+    /// A unique name for each output column.
+    pub columns: &'a [SmolStr],
+    pub max_rows: usize,
+    pub numbers: Numbers,
+}
+
+/// What one kind of database has to provide.
+trait Driver: Send + Sync {
+    /// Opens the database, unless it is open.
+    fn open(&self) -> Result<(), EngineError>;
+
+    /// Runs the query, having told `watch` how to interrupt it.
+    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError>;
+
+    /// Lets go of whatever would hold up other users of the database. Does not wait for queries.
+    fn release(&self);
+}
+
+/// A database, opened by its first query.
+pub struct Engine {
+    driver: Arc<dyn Driver>,
+    watchdog: Watchdog,
+    warming: OnceLock<Option<JoinHandle<()>>>,
+}
+
+impl Engine {
+    /// An embedded DuckDB that can read `source` and nothing else.
+    pub fn duckdb(source: Source, limits: Limits) -> Self {
+        Self::new(Arc::new(duckdb::Pool::new(source, limits.memory_bytes)), limits)
+    }
+
+    fn new(driver: Arc<dyn Driver>, limits: Limits) -> Self {
+        let idle_driver = Arc::clone(&driver);
+        let watchdog = Watchdog::start(limits, move || idle_driver.release());
+        Self { driver, watchdog, warming: OnceLock::new() }
+    }
+
+    /// Starts opening the database in the background. The first query reports any failure.
+    pub fn warm(&self) {
+        self.warming.get_or_init(|| {
+            let driver = Arc::clone(&self.driver);
+            thread::Builder::new()
+                .name("engine-warm".into())
+                .spawn(move || drop(driver.open()))
+                .ok()
+        });
+    }
+
+    /// Runs one `SELECT` until it ends, its time is up or `cancel` is used.
+    pub fn run(&self, query: Query<'_>, cancel: &Cancel) -> Result<Rows, EngineError> {
+        let watch = self.watchdog.watch(cancel)?;
+        watch.check()?;
+        let result = self.driver.run(query, &watch);
+        watch.check()?;
+        result
+    }
+}
+
+impl Drop for Engine {
+    /// A process that exits while a thread is inside the database's library can crash.
+    fn drop(&mut self) {
+        if let Some(thread) = self.warming.take().flatten() {
+            drop(thread.join());
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Starts a DuckDB that can read the project's files and do nothing else.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use super::ffi::Instance;
+use crate::engine::{EngineError, ErrorClass};
+
+/// Whoever the user is, nothing is fetched, loaded or left on disk.
+const SELF_CONTAINED: [(&str, &str); 5] = [
+    ("autoinstall_known_extensions", "false"),
+    ("autoload_known_extensions", "false"),
+    ("allow_community_extensions", "false"),
+    ("allow_persistent_secrets", "false"),
+    // Spilling would put rows in `.tmp` under the working folder.
+    ("temp_directory", ""),
+];
+
+/// Starts an instance whose answers do not depend on the machine's zone or locale.
+pub fn start(settings: &[(&str, &str)]) -> Result<Arc<Instance>, EngineError> {
+    let instance = Instance::start(&[&SELF_CONTAINED, settings].concat())?;
+    instance
+        .connect()?
+        .execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")?;
+    Ok(instance)
+}
+
+/// Starts an instance that may open only `files`, and whose settings cannot be changed.
+pub fn start_locked(
+    files: &[String],
+    memory_bytes: Option<u64>,
+) -> Result<Arc<Instance>, EngineError> {
+    let memory = memory_bytes.map(|bytes| format!("{bytes}B"));
+    let settings = Vec::from_iter(memory.as_deref().map(|memory| ("memory_limit", memory)));
+    let instance = start(&settings)?;
+    let paths = list(files.iter().map(String::as_str));
+    let folders = list(files.iter().filter_map(|file| glob_folder(file)));
+    instance.connect()?.execute(&format!(
+        "SET allowed_paths = {paths}; SET allowed_directories = {folders};
+         SET enable_external_access = false; SET lock_configuration = true"
+    ))?;
+    Ok(instance)
+}
+
+/// The folder above a glob's first wildcard. All of it is allowed, as matches may appear later.
+fn glob_folder(pattern: &str) -> Option<&str> {
+    let is_fixed = |path: &Path| path.exists() || !path.to_string_lossy().contains(['*', '?', '[']);
+    let fixed = Path::new(pattern).ancestors().find(|path| is_fixed(path))?.to_str()?;
+    (fixed != pattern && !fixed.is_empty()).then_some(fixed)
+}
+
+fn list<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    let literals: Vec<_> = texts.map(|text| format!("'{}'", text.replace('\'', "''"))).collect();
+    format!("[{}]", literals.join(", "))
+}
+
+/// Attaches every database in `folder`, or none, and returns their names.
+pub fn attach_all(instance: &Instance, folder: &Path) -> Result<Vec<String>, EngineError> {
+    let no_database = |cause: &dyn std::fmt::Display| {
+        EngineError::new(ErrorClass::NoDatabase, "there is no database at the profile's `url`")
+            .with_detail(format_args!(
+                "`url` must be a folder of `*.duckdb` files: {}: {cause}",
+                folder.display()
+            ))
+    };
+    let paths = database_files(folder).map_err(|error| no_database(&error))?;
+    if paths.is_empty() {
+        return Err(no_database(&"it holds none"));
+    }
+    let mut names = Vec::new();
+    for path in paths {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        if let Err(error) = instance.attach_read_only(&name, &path.to_string_lossy()) {
+            detach_all(instance, &names)?;
+            let message = "the database cannot be opened; another program may be writing to it";
+            return Err(EngineError::new(ErrorClass::Unavailable, message)
+                .with_detail(format_args!("{}: {}", path.display(), error.detail())));
+        }
+        names.push(name.into_owned());
+    }
+    Ok(names)
+}
+
+pub fn detach_all(instance: &Instance, names: &[String]) -> Result<(), EngineError> {
+    names.iter().try_for_each(|name| instance.detach(name))
+}
+
+/// Hidden files are left out: macOS puts a `._shop.duckdb` of metadata beside a copied database.
+fn database_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    // DuckDB would read the start of a relative path such as `md:x` as the name of an extension.
+    for entry in fs::read_dir(std::path::absolute(folder)?)? {
+        let entry = entry?;
+        let path = entry.path();
+        let is_database =
+            path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("duckdb"));
+        if is_database && !entry.file_name().as_encoded_bytes().starts_with(b".") && path.is_file()
+        {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}

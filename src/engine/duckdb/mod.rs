@@ -1,0 +1,12 @@
+//! DuckDB, embedded, through version 2 of its C API.
+
+mod errors;
+mod ffi;
+mod lockdown;
+mod pool;
+mod unrestricted;
+mod values;
+mod vector;
+
+pub(super) use pool::Pool;
+pub use unrestricted::{Unrestricted, create_database};

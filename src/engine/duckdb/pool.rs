@@ -1,0 +1,135 @@
+//! One locked-down instance, opened on demand, and its connections.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::ffi::{Connection, Instance};
+use super::{lockdown, values};
+use crate::engine::watchdog::Watch;
+use crate::engine::{Driver, EngineError, ErrorClass, Query, Rows, Source};
+
+const MAX_SPARE_CONNECTIONS: usize = 64;
+
+/// How often a query that waits for the database looks at its deadline.
+const PATIENCE: Duration = Duration::from_millis(5);
+
+pub struct Pool {
+    source: Source,
+    memory_bytes: Option<u64>,
+    /// Queries hold the read lock, so files are never closed or reopened under one. That matters
+    /// even to a failed instance: closing a file drops every lock that the process has on it.
+    database: RwLock<Option<Database>>,
+}
+
+struct Database {
+    spare: Mutex<Vec<Connection>>,
+    instance: Arc<Instance>,
+    /// `None` while the files are released.
+    attached: Option<Vec<String>>,
+    /// After a fatal error, DuckDB refuses every statement until it is restarted.
+    invalidated: AtomicBool,
+}
+
+impl Pool {
+    pub fn new(source: Source, memory_bytes: Option<u64>) -> Self {
+        Self { source, memory_bytes, database: RwLock::new(None) }
+    }
+
+    /// Waits for an open database for as long as `check` passes.
+    fn ready(
+        &self,
+        check: impl Fn() -> Result<(), EngineError>,
+    ) -> Result<MappedRwLockReadGuard<'_, Database>, EngineError> {
+        loop {
+            let slot = match self.database.try_read_for(PATIENCE) {
+                Some(slot) if slot.as_ref().is_some_and(Database::is_ready) => Some(slot),
+                Some(slot) => {
+                    drop(slot);
+                    self.try_open()?
+                }
+                None => None,
+            };
+            if let Some(Ok(database)) =
+                slot.map(|slot| RwLockReadGuard::try_map(slot, Option::as_ref))
+            {
+                return Ok(database);
+            }
+            check()?;
+        }
+    }
+
+    fn try_open(&self) -> Result<Option<RwLockReadGuard<'_, Option<Database>>>, EngineError> {
+        let Some(mut slot) = self.database.try_write_for(PATIENCE) else { return Ok(None) };
+        slot.take_if(|database| *database.invalidated.get_mut());
+        let database = match &mut *slot {
+            Some(database) => database,
+            None => {
+                let instance = lockdown::start_locked(&self.source.files, self.memory_bytes)?;
+                let spare = Mutex::new(vec![instance.connect()?]);
+                slot.insert(Database { spare, instance, attached: None, invalidated: false.into() })
+            }
+        };
+        if database.attached.is_none() {
+            database.attached = Some(match &self.source.databases {
+                Some(folder) => lockdown::attach_all(&database.instance, folder)?,
+                None => Vec::new(),
+            });
+        }
+        Ok(Some(RwLockWriteGuard::downgrade(slot)))
+    }
+}
+
+impl Driver for Pool {
+    fn open(&self) -> Result<(), EngineError> {
+        self.ready(|| Ok(())).map(drop)
+    }
+
+    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
+        let database = self.ready(|| watch.check())?;
+        let result = database.run(query, watch);
+        let suspect = result
+            .as_ref()
+            .is_err_and(|error| matches!(error.class, ErrorClass::Unavailable | ErrorClass::Other));
+        if suspect
+            && database.instance.connect().and_then(|mut probe| probe.execute("SELECT 1")).is_err()
+        {
+            database.invalidated.store(true, Ordering::Relaxed);
+        }
+        result
+    }
+
+    /// Keeps the instance, which takes far longer to start than a file takes to attach.
+    fn release(&self) {
+        if let Some(mut slot) = self.database.try_write() {
+            slot.take_if(|database| {
+                let names = database.attached.take().unwrap_or_default();
+                lockdown::detach_all(&database.instance, &names).is_err()
+            });
+        }
+    }
+}
+
+impl Database {
+    fn is_ready(&self) -> bool {
+        self.attached.is_some() && !self.invalidated.load(Ordering::Relaxed)
+    }
+
+    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
+        let spare = self.spare.lock().pop();
+        let mut connection = spare.map_or_else(|| self.instance.connect(), Ok)?;
+        let result = watch.interruptible(connection.interrupter(), || {
+            let mut stream = connection.select(query.sql)?;
+            let first = stream.next_chunk()?;
+            values::read_rows(stream, first, query)
+        });
+        // A connection that may have been interrupted is not reused, lest that hit another query.
+        let mut spare = self.spare.lock();
+        if watch.check().is_ok() && spare.len() < MAX_SPARE_CONNECTIONS {
+            spare.push(connection);
+        }
+        result
+    }
+}

@@ -1,0 +1,70 @@
+//! Builds a result within its limits of rows and bytes.
+
+use super::json::{Json, Keys};
+use super::{EngineError, ErrorClass, Query};
+
+/// The most that [`Rows::json`] may hold.
+pub const MAX_RESULT_BYTES: usize = 16 << 20;
+
+/// The result of a query.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rows {
+    /// An array with an object for each row.
+    pub json: String,
+    pub count: usize,
+    /// Whether the query has more rows than these.
+    pub truncated: bool,
+}
+
+pub(super) struct RowWriter {
+    json: Json,
+    keys: Keys,
+    max_rows: usize,
+    count: usize,
+    truncated: bool,
+}
+
+impl RowWriter {
+    pub fn new(query: Query<'_>, column_count: usize) -> Result<Self, EngineError> {
+        let Query { sql: _, columns, max_rows, numbers } = query;
+        if columns.len() != column_count {
+            let planned = columns.len();
+            return Err(EngineError::other(format_args!(
+                "the plan has {planned} columns, but the database gave {column_count}"
+            )));
+        }
+        // One byte is kept for the closing bracket.
+        let mut json = Json::new(numbers, MAX_RESULT_BYTES - 1);
+        json.raw("[");
+        Ok(Self { json, keys: Keys::new(columns, numbers), max_rows, count: 0, truncated: false })
+    }
+
+    /// Adds a row, calling `cell` with each column's index. Returns whether more rows are wanted.
+    pub fn push(
+        &mut self,
+        cell: impl FnMut(&mut Json, usize) -> Result<(), EngineError>,
+    ) -> Result<bool, EngineError> {
+        if self.count == self.max_rows {
+            self.truncated = true;
+            return Ok(false);
+        }
+        let start = self.json.len();
+        if self.count > 0 {
+            self.json.raw(",");
+        }
+        match self.json.object(&self.keys, cell) {
+            Ok(()) => self.count += 1,
+            Err(error) if error.class == ErrorClass::TooLarge && self.count > 0 => {
+                self.json.truncate(start);
+                self.truncated = true;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(!self.truncated)
+    }
+
+    pub fn finish(mut self) -> Result<Rows, EngineError> {
+        self.json.raw("]");
+        Ok(Rows { json: self.json.finish()?, count: self.count, truncated: self.truncated })
+    }
+}
