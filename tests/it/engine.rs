@@ -35,7 +35,12 @@ fn over_nothing(limits: Limits) -> Engine {
     Engine::duckdb(Source::default(), limits)
 }
 
-fn run_with(engine: &Engine, sql: &str, max_rows: usize, cancel: &Cancel) -> Result<Rows, EngineError> {
+fn run_with(
+    engine: &Engine,
+    sql: &str,
+    max_rows: usize,
+    cancel: &Cancel,
+) -> Result<Rows, EngineError> {
     let columns = &[SmolStr::new("v")];
     engine.run(Query { sql, columns, max_rows, numbers: Numbers::Exact }, cancel)
 }
@@ -58,7 +63,8 @@ fn failure(engine: &Engine, sql: &str) -> ErrorClass {
 #[test]
 fn attaches_each_database_under_its_stem() {
     let folder = folder_with_shop();
-    create_database(&folder.path().join("it's 2.0.DuckDB"), "CREATE TABLE t AS SELECT 7 AS a").unwrap();
+    create_database(&folder.path().join("it's 2.0.DuckDB"), "CREATE TABLE t AS SELECT 7 AS a")
+        .unwrap();
     fs::write(folder.path().join("._shop.duckdb"), "metadata").unwrap();
     let engine = over_databases(folder.path(), Limits::default());
     engine.warm();
@@ -93,7 +99,8 @@ fn creating_a_database_replaces_nothing_and_leaves_nothing_half_made() {
     let folder = folder_with_shop();
     let before = fs::read(folder.path().join("shop.duckdb")).unwrap();
     create_database(&folder.path().join("shop.duckdb"), "CREATE TABLE t(a INT)").unwrap_err();
-    create_database(&folder.path().join("new.duckdb"), "CREATE TABLE t(a INT); FROM u").unwrap_err();
+    create_database(&folder.path().join("new.duckdb"), "CREATE TABLE t(a INT); FROM u")
+        .unwrap_err();
     assert!(fs::read(folder.path().join("shop.duckdb")).unwrap() == before);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
@@ -145,14 +152,18 @@ fn runs_one_select_and_nothing_else() {
         "EXPLAIN SELECT 1",
         "DETACH shop",
         &format!("COPY (SELECT 2 AS a) TO '{file}'"),
+        &format!("WITH c AS (COPY (SELECT 2 AS a) TO '{file}' (USE_TMP_FILE false)) FROM c"),
+        &format!("WITH c AS MATERIALIZED(/* é */ cOpY (SELECT 2 AS a) TO '{file}') FROM c"),
     ] {
         assert_eq!(failure(&engine, sql), ErrorClass::Forbidden, "{sql}");
     }
     run(&engine, "WITH d AS (DELETE FROM shop.secret_table RETURNING id) FROM d").unwrap_err();
-    let copy = format!("WITH c AS (COPY (SELECT 2 AS a) TO '{file}' (USE_TMP_FILE false)) FROM c");
-    run(&engine, &copy).unwrap_err();
     assert_eq!(fs::read_to_string(&file).unwrap(), "a\n1\n");
     assert_eq!(value(&engine, "SELECT count(*) FROM shop.secret_table"), "3");
+    assert_eq!(
+        value(&engine, "SELECT max(copy) FROM (SELECT 'as (copy' AS copy)"),
+        r#""as (copy""#
+    );
     assert_eq!(failure(&engine, "SELECT 1\0; SELECT 2"), ErrorClass::InvalidQuery);
     assert_eq!(failure(&engine, "SELECT 1, 2"), ErrorClass::Other);
 }
@@ -176,7 +187,9 @@ fn settings_are_locked_down() {
 #[test]
 fn stops_at_the_row_limit_without_reading_the_rest() {
     let engine = over_nothing(Limits::default());
-    for (available, max_rows) in [(0, 0), (1, 0), (3, 3), (4, 3), (2048, 2048), (1_usize << 50, 2048)] {
+    for (available, max_rows) in
+        [(0, 0), (1, 0), (3, 3), (4, 3), (2048, 2048), (1_usize << 50, 2048)]
+    {
         let sql = format!("FROM range({available})");
         let rows = run_with(&engine, &sql, max_rows, &Cancel::new()).unwrap();
         assert_eq!((rows.count, rows.truncated), (max_rows, available > max_rows), "{sql}");
@@ -199,7 +212,8 @@ fn stops_at_the_byte_limit() {
 #[test]
 fn the_deadline_interrupts() {
     let engine = over_nothing(Limits { timeout: Duration::from_millis(100), ..Limits::default() });
-    let recursion = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i FROM r) SELECT count(*) FROM r";
+    let recursion =
+        "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i FROM r) SELECT count(*) FROM r";
     for sql in [ENDLESS, recursion] {
         assert_eq!(failure(&engine, sql), ErrorClass::Timeout);
     }
@@ -241,7 +255,9 @@ fn a_slow_query_blocks_no_other() {
     thread::scope(|scope| {
         let slow = [(); 3].map(|()| scope.spawn(|| run_with(engine, ENDLESS, 1, &cancel)));
         let quick = [1, 2, 3, 4].map(|n| {
-            scope.spawn(move || (0..10).all(|_| value(engine, &format!("SELECT {n}")) == n.to_string()))
+            scope.spawn(move || {
+                (0..10).all(|_| value(engine, &format!("SELECT {n}")) == n.to_string())
+            })
         });
         assert!(quick.into_iter().all(|thread| thread.join().unwrap()));
         cancel.cancel();
@@ -271,10 +287,16 @@ fn an_idle_engine_lets_go_of_its_files() {
 #[test]
 fn deep_statements_do_not_overflow_a_small_stack() {
     let engine = over_nothing(Limits::default());
-    let nest = |open: &str, close: &str, depth| format!("SELECT {}1{}", open.repeat(depth), close.repeat(depth));
+    let nest = |open: &str, close: &str, depth| {
+        format!("SELECT {}1{}", open.repeat(depth), close.repeat(depth))
+    };
     let check = || {
         assert_eq!(value(&engine, &nest("(1 + ", ")", 400)), "401");
-        assert_eq!(value(&engine, &nest("* FROM (SELECT ", ")", 100).replace("SELECT 1", "SELECT 1 AS a")), "1");
+        assert_eq!(value(&engine, &nest("", "+1", 990)), "991");
+        assert_eq!(
+            value(&engine, &nest("* FROM (SELECT ", ")", 100).replace("SELECT 1", "SELECT 1 AS a")),
+            "1"
+        );
         assert_eq!(value(&engine, &nest("[", "]", 60)).len(), 121);
         assert_eq!(failure(&engine, &nest("abs(", ")", 5000)), ErrorClass::InvalidQuery);
     };
@@ -316,7 +338,8 @@ fn errors_are_restated_without_data_or_physical_names() {
         "_t3.secret_colum",
         "(FROM shop.secret_tabl)",
     ] {
-        let error = run(&engine, &format!("SELECT {expression} FROM shop.secret_table _t3")).unwrap_err();
+        let error =
+            run(&engine, &format!("SELECT {expression} FROM shop.secret_table _t3")).unwrap_err();
         assert!(!format!("{error}").contains("secret") && error.detail().contains("Error: "));
         report += &format!("{expression}\n    {:?}: {}\n", error.class, error.message());
     }

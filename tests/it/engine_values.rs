@@ -5,7 +5,8 @@ use wren::engine::Numbers;
 use wren::engine::duckdb::Unrestricted;
 
 fn cell(database: &mut Unrestricted, expression: &str, numbers: Numbers) -> String {
-    let (_, rows) = database.query(&format!("SELECT {expression} AS v"), numbers).expect(expression);
+    let (_, rows) =
+        database.query(&format!("SELECT {expression} AS v"), numbers).expect(expression);
     rows.json.strip_prefix(r#"[{"v":"#).unwrap().strip_suffix("}]").unwrap().into()
 }
 
@@ -26,16 +27,25 @@ fn values_have_their_documented_form() {
         ("[true, false, NULL]", "[true,false,null]"),
         ("['nan'::DOUBLE, 'inf', '-inf']", "[null,null,null]"),
         ("0.1::FLOAT", "0.10000000149011612"),
-        (r#"'é"\' || chr(10) || chr(0) || 'longer than twelve'"#, r#""é\"\\\n\u0000longer than twelve""#),
+        (
+            r#"'é"\' || chr(10) || chr(0) || 'longer than twelve'"#,
+            r#""é\"\\\n\u0000longer than twelve""#,
+        ),
         ("'b'::ENUM('a', 'b')", r#""b""#),
-        ("UUID 'f0000000-0000-4000-8000-00000000000a'", r#""f0000000-0000-4000-8000-00000000000a""#),
+        (
+            "UUID 'f0000000-0000-4000-8000-00000000000a'",
+            r#""f0000000-0000-4000-8000-00000000000a""#,
+        ),
         (r"'a\xFF\x5C'::BLOB", r#""a\\xFF\\x5C""#),
         ("'0101'::BIT", r#""0101""#),
         ("'POINT(1 2)'::GEOMETRY", r#""POINT (1 2)""#),
         (r#"'{"a": 1}'::JSON"#, r#""{\"a\": 1}""#),
         ("{a: 1}::VARIANT", r#""{\"a\":1}""#),
         ("NULL::VARIANT", "null"),
-        ("[DATE '2024-02-29', '1969-12-31', '0001-01-01']", r#"["2024-02-29","1969-12-31","0001-01-01"]"#),
+        (
+            "[DATE '2024-02-29', '1969-12-31', '0001-01-01']",
+            r#"["2024-02-29","1969-12-31","0001-01-01"]"#,
+        ),
         ("[DATE '12345-06-07', '0045-03-15 (BC)']", r#"["+012345-06-07","-000044-03-15"]"#),
         ("[DATE 'infinity', '-infinity']", r#"["infinity","-infinity"]"#),
         ("[TIMESTAMP 'infinity', '-infinity']", r#"["infinity","-infinity"]"#),
@@ -46,7 +56,10 @@ fn values_have_their_documented_form() {
         ("TIMESTAMPTZ '2024-01-02 03:04:05+02'", r#""2024-01-02T01:04:05+00:00""#),
         ("[TIME '03:04:05.5', '24:00:00']", r#"["03:04:05.500000","24:00:00"]"#),
         ("'03:04:05.123456789'::TIME_NS", r#""03:04:05.123456789""#),
-        ("[TIMETZ '03:04:05-05:30', '03:04:05+01:02:03']", r#"["03:04:05-05:30","03:04:05+01:02:03"]"#),
+        (
+            "[TIMETZ '03:04:05-05:30', '03:04:05+01:02:03']",
+            r#"["03:04:05-05:30","03:04:05+01:02:03"]"#,
+        ),
         ("INTERVAL '1 month -2 days 3 seconds'", "[1,-2,3000000000]"),
         ("[[1, NULL], NULL, []]", "[[1,null],null,[]]"),
         ("[[1, 2], NULL, [3, 4]]::INTEGER[2][]", "[[1,2],null,[3,4]]"),
@@ -115,15 +128,23 @@ fn the_extremes_of_every_type_are_canonical() {
 #[test]
 fn constant_and_dictionary_vectors_read_like_flat_ones() {
     let mut database = Unrestricted::in_memory().unwrap();
-    for of in ["INTEGER", "VARCHAR", "UUID[]", "STRUCT(a INTEGER[], b BLOB)[]", "MAP(INTEGER, VARCHAR)"] {
+    for of in
+        ["INTEGER", "VARCHAR", "UUID[]", "STRUCT(a INTEGER[], b BLOB)[]", "MAP(INTEGER, VARCHAR)"]
+    {
         let sql = |flat| format!("FROM test_vector_types(NULL::{of}, all_flat = {flat})");
-        assert_eq!(canonical_rows(&mut database, &sql(false)), canonical_rows(&mut database, &sql(true)));
+        assert_eq!(
+            canonical_rows(&mut database, &sql(false)),
+            canonical_rows(&mut database, &sql(true))
+        );
     }
     let nested = "SELECT {a: [i, i + 1]::BIGINT[2], b: [{c: i}], k: {n: [7]}} AS v, i
         FROM range(5000) t(i), range(2) u(j) WHERE (i + j) % 3 = 0";
     for row in canonical_rows(&mut database, nested) {
         let i = row["i"].as_u64().unwrap();
-        assert_eq!(row["v"], serde_json::json!({"a": [i, i + 1], "b": [{"c": i}], "k": {"n": [7]}}));
+        assert_eq!(
+            row["v"],
+            serde_json::json!({"a": [i, i + 1], "b": [{"c": i}], "k": {"n": [7]}})
+        );
     }
 }
 
@@ -143,18 +164,19 @@ fn random_decimals_are_canonical_and_read_back_unchanged() {
             .collect();
         let sql = format!("SELECT unnest(['{}'])::DECIMAL(38, {scale}) AS v", texts.join("','"));
         for (row, text) in canonical_rows(&mut database, &sql).iter().zip(&texts) {
-            let plain = |text: &str| text.trim_start_matches(['-', '0']).trim_end_matches('0').to_owned();
+            let plain =
+                |text: &str| text.trim_start_matches(['-', '0']).trim_end_matches('0').to_owned();
             let with_point = |text: String| if text.contains('.') { text } else { text + "." };
-            // Rust prints a double's shortest digits with no exponent, by another algorithm than ours.
             let double: f64 = text.parse().unwrap();
-            if plain(&with_point(double.to_string())) == plain(text) {
+            // Rust and ECMAScript break a tie between two shortest spellings differently.
+            let canonical = serde_json_canonicalizer::to_string(&double).unwrap();
+            let spelt = if canonical.contains('e') { double.to_string() } else { canonical };
+            if plain(&with_point(spelt)) == plain(text) {
                 assert_eq!(row["v"].as_f64(), Some(double), "{text}");
-            } else if let Some(written) = row["v"].as_str() {
+            } else {
+                let written = row["v"].as_str().expect(text);
                 assert_eq!(plain(&with_point(written.into())), plain(text));
                 assert_eq!(written.starts_with('-'), text.starts_with('-'));
-            } else {
-                let canonical = serde_json_canonicalizer::to_string(&double).unwrap();
-                assert_eq!(plain(&with_point(canonical)), plain(text), "a tie between two spellings");
             }
         }
     }

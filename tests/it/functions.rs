@@ -48,7 +48,7 @@ impl Lab {
                 parameter_types, macro_definition
             FROM duckdb_functions()
             WHERE function_type NOT IN ('table', 'table_macro', 'pragma')
-              AND regexp_full_match(name, '\w+') AND NOT starts_with(name, 'collate_')
+              AND regexp_full_match(name, '\w+') AND NOT regexp_matches(name, '^(icu_)?collate_')
             ORDER BY ALL";
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let overload = |row: &Value| Overload {
@@ -88,15 +88,18 @@ impl Lab {
 #[test]
 fn every_function_of_the_engine_is_classified_and_no_other() {
     let mut lab = Lab::new();
-    let mut known: BTreeSet<_> = lab.overloads().into_iter().map(|overload| overload.name).collect();
+    let mut known: BTreeSet<_> =
+        lab.overloads().into_iter().map(|overload| overload.name).collect();
     for (name, call) in SPECIAL_FORMS {
         assert!(lab.rows(&format!("SELECT {call}")).is_some(), "{call}");
         known.insert(name.into());
     }
-    let classified = |name: &str| functions::duckdb(name).is_some() || functions::duckdb_forbids(name);
+    let classified =
+        |name: &str| functions::duckdb(name).is_some() || functions::duckdb_forbids(name);
     let unclassified: Vec<_> = known.iter().filter(|name| !classified(name)).collect();
     assert!(unclassified.is_empty(), "{unclassified:?}");
-    let invented: Vec<_> = functions::duckdb_functions().filter(|(name, _)| !known.contains(*name)).collect();
+    let invented: Vec<_> =
+        functions::duckdb_functions().filter(|(name, _)| !known.contains(*name)).collect();
     assert!(invented.is_empty(), "{invented:?}");
 }
 
@@ -118,11 +121,20 @@ fn kinds_and_volatility_are_the_engines() {
 fn a_macro_is_classed_by_what_it_expands_to() {
     let call = regex::Regex::new(r#"(\w+)"?\("#).unwrap();
     for Overload { name, definition, .. } in Lab::new().overloads() {
-        let Some(traits) = functions::duckdb(&name).filter(|_| !definition.is_empty()) else { continue };
+        let Some(traits) = functions::duckdb(&name).filter(|_| !definition.is_empty()) else {
+            continue;
+        };
         let definition = definition.to_lowercase();
-        let called: Vec<_> = call.captures_iter(&definition).map(|found| found.extract::<1>().1[0]).collect();
-        let calls = |has: fn(Traits) -> bool| called.iter().filter_map(|name| functions::duckdb(name)).any(has);
-        assert_eq!(traits.kind == Kind::Aggregate, calls(|inner| inner.kind == Kind::Aggregate), "{name}");
+        let called: Vec<_> =
+            call.captures_iter(&definition).map(|found| found.extract::<1>().1[0]).collect();
+        let calls = |has: fn(Traits) -> bool| {
+            called.iter().filter_map(|name| functions::duckdb(name)).any(has)
+        };
+        assert_eq!(
+            traits.kind == Kind::Aggregate,
+            calls(|inner| inner.kind == Kind::Aggregate),
+            "{name}"
+        );
         assert_eq!(traits.returns_set, calls(|inner| inner.returns_set), "{name}");
         assert_eq!(traits.volatile, calls(|inner| inner.volatile), "{name}");
         assert!(!definition.contains("select "), "{name}");
@@ -148,16 +160,23 @@ fn what_reaches_outside_the_query_is_forbidden() {
 #[test]
 fn table_functions_have_the_listed_columns() {
     let mut lab = Lab::new();
-    for call in ["range(1)", "generate_series(1)", "unnest([1])", "json_each('[1]')", "json_tree('1')"] {
+    for call in
+        ["range(1)", "generate_series(1)", "unnest([1])", "json_each('[1]')", "json_tree('1')"]
+    {
         let (columns, _) = lab.0.query(&format!("FROM {call}"), Numbers::Exact).unwrap();
-        assert_eq!(columns, functions::duckdb_table_function(call.split('(').next().unwrap()).unwrap());
+        assert_eq!(
+            columns,
+            functions::duckdb_table_function(call.split('(').next().unwrap()).unwrap()
+        );
     }
 }
 
 /// Values to try for a parameter. The first that the function accepts is used.
 fn samples(parameter: &str) -> Vec<String> {
     let texts: &[&str] = match parameter {
-        "" | "ANY" | "T" | "K" | "V" => return ["1", "'a'", "DATE '2024-01-02'"].map(String::from).into(),
+        "" | "ANY" | "T" | "K" | "V" => {
+            return ["1", "'a'", "DATE '2024-01-02'"].map(String::from).into();
+        }
         "ANY[]" | "T[]" => return vec!["[1]".into()],
         "VARCHAR" => &["1", "day", "UTC", "%d", "g", "YQ==", ""],
         "DATE" => &["2024-01-02"],
@@ -167,16 +186,20 @@ fn samples(parameter: &str) -> Vec<String> {
         _ if parameter.ends_with(']') => &["[1]"],
         _ if parameter.starts_with("TIMESTAMP") => &["2024-01-02 03:04:05"],
         _ if parameter.starts_with("TIME") => &["03:04:05"],
-        _ => &["1", "2"],
+        _ => &["1", "2", "0"],
     };
     texts.iter().map(|text| format!("'{text}'::{parameter}")).collect()
 }
 
 /// The first arguments for which `works`, trying every mix of samples.
-fn find_arguments(parameters: &[String], works: impl FnMut(&Vec<String>) -> bool) -> Option<Vec<String>> {
+fn find_arguments(
+    parameters: &[String],
+    works: impl FnMut(&Vec<String>) -> bool,
+) -> Option<Vec<String>> {
     let mut mixes = vec![Vec::new()];
     for parameter in parameters {
-        let extend = |sample: String| mixes.iter().map(move |mix| [mix, &[sample.clone()][..]].concat());
+        let extend =
+            |sample: String| mixes.iter().map(move |mix| [mix, &[sample.clone()][..]].concat());
         mixes = samples(parameter).into_iter().flat_map(extend).collect();
     }
     mixes.into_iter().take(60).find(works)
@@ -187,7 +210,8 @@ fn null_on_null_holds_for_each_argument() {
     Lab::verify(
         |traits| traits.null_on_null,
         |lab, Overload { name, parameters, .. }| {
-            let call = |arguments: &[String]| format!("SELECT \"{name}\"({}) AS v", arguments.join(", "));
+            let call =
+                |arguments: &[String]| format!("SELECT \"{name}\"({}) AS v", arguments.join(", "));
             let arguments = find_arguments(parameters, |arguments| {
                 lab.rows(&call(arguments)).is_some_and(|rows| !rows[0]["v"].is_null())
             })?;
@@ -195,7 +219,8 @@ fn null_on_null_holds_for_each_argument() {
             Some((0..arguments.len()).all(|position| {
                 ["false", "i = 0"].iter().all(|is_present| {
                     let mut arguments = arguments.clone();
-                    arguments[position] = format!("CASE WHEN {is_present} THEN {} END", arguments[position]);
+                    arguments[position] =
+                        format!("CASE WHEN {is_present} THEN {} END", arguments[position]);
                     let rows = lab.rows(&format!("{} FROM range(2) t(i)", call(&arguments)));
                     rows.is_none_or(|rows| rows[1]["v"].is_null())
                 })
@@ -206,7 +231,12 @@ fn null_on_null_holds_for_each_argument() {
 
 /// Whether an aggregate gives the same over the rows numbered `plain` as over each of `altered`.
 /// Row 0 has a NULL first argument.
-fn aggregates_agree(lab: &mut Lab, overload: &Overload, plain: &str, altered: &[&str]) -> Option<bool> {
+fn aggregates_agree(
+    lab: &mut Lab,
+    overload: &Overload,
+    plain: &str,
+    altered: &[&str],
+) -> Option<bool> {
     let varying = |parameter: &String, number: &str| match parameter.as_str() {
         "" | "ANY" | "T" | "K" | "V" => number.to_owned(),
         "BOOLEAN" => format!("{number} % 2 = 1"),
@@ -224,7 +254,10 @@ fn aggregates_agree(lab: &mut Lab, overload: &Overload, plain: &str, altered: &[
     [columns, constants].into_iter().find_map(|rest| {
         let arguments = [vec![first.clone()], rest].concat().join(", ");
         let mut over = |rows: &str| {
-            lab.rows(&format!("SELECT \"{}\"({arguments}) AS v FROM unnest([{rows}]) t(i)", overload.name))
+            lab.rows(&format!(
+                "SELECT \"{}\"({arguments}) AS v FROM unnest([{rows}]) t(i)",
+                overload.name
+            ))
         };
         let expected = over(plain)?;
         Some(altered.iter().all(|rows| over(rows).as_ref() == Some(&expected)))
@@ -235,7 +268,14 @@ fn aggregates_agree(lab: &mut Lab, overload: &Overload, plain: &str, altered: &[
 fn ignores_duplicates_holds() {
     Lab::verify(
         |traits| traits.ignores_duplicates,
-        |lab, overload| aggregates_agree(lab, overload, "3, 1, 6, 2", &["3, 3, 1, 6, 2", "3, 1, 6, 6, 6, 6, 2, 2"]),
+        |lab, overload| {
+            aggregates_agree(
+                lab,
+                overload,
+                "3, 1, 6, 2",
+                &["3, 3, 1, 6, 2", "3, 1, 6, 6, 6, 6, 2, 2"],
+            )
+        },
     );
 }
 
@@ -243,7 +283,9 @@ fn ignores_duplicates_holds() {
 fn ignores_nulls_holds() {
     Lab::verify(
         |traits| traits.ignores_nulls,
-        |lab, overload| aggregates_agree(lab, overload, "3, 1, 6, 2, 5", &["0, 3, 1, 0, 6, 2, 5, 0"]),
+        |lab, overload| {
+            aggregates_agree(lab, overload, "3, 1, 6, 2, 5", &["0, 3, 1, 0, 6, 2, 5, 0"])
+        },
     );
 }
 
@@ -252,11 +294,15 @@ fn the_experiments_catch_false_claims() {
     let mut lab = Lab::new();
     let overloads = lab.overloads();
     let mut agree = |name: &str, arguments: usize, altered: &str| {
-        let overload = overloads.iter().find(|it| it.name == name && it.parameters.len() == arguments);
+        let overload =
+            overloads.iter().find(|it| it.name == name && it.parameters.len() == arguments);
         aggregates_agree(&mut lab, overload.unwrap(), "3, 1, 6", &[altered])
     };
     assert_eq!(agree("count", 1, "3, 3, 1, 6"), Some(false));
     assert_eq!(agree("first", 1, "0, 3, 1, 6"), Some(false));
-    assert_eq!(lab.rows("SELECT max(i, 2) AS v FROM unnest([1, 2, 2]) t(i)").unwrap()[0]["v"][1], 2);
+    assert_eq!(
+        lab.rows("SELECT max(i, 2) AS v FROM unnest([1, 2, 2]) t(i)").unwrap()[0]["v"][1],
+        2
+    );
     assert!(!functions::duckdb("max").unwrap().for_call(2).ignores_duplicates);
 }

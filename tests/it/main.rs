@@ -1,2 +1,5 @@
 //! Integration tests, in one binary so that they link once.
 #![cfg(test)]
+mod engine;
+mod engine_values;
+mod functions;

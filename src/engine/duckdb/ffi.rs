@@ -207,7 +207,9 @@ impl Connection {
     pub fn select(&mut self, sql: &str) -> Result<Stream<'_>> {
         let mut statements = self.parse(sql)?;
         match (statements.next()?, statements.next()?) {
-            (Some(statement), None) if statement.is_select()? => self.start(&statement),
+            (Some(statement), None) if statement.is_select()? && !self.has_copy_in_cte(sql)? => {
+                self.start(&statement)
+            }
             _ => Err(EngineError::new(ErrorClass::Forbidden, "only a single `SELECT` may run")),
         }
     }
@@ -216,6 +218,37 @@ impl Connection {
     pub fn query(&mut self, sql: &str) -> Result<Stream<'_>> {
         let statement = self.parse(sql)?.next()?;
         self.start(&statement.ok_or_else(|| EngineError::other("there is no statement"))?)
+    }
+
+    /// DuckDB counts `WITH c AS (COPY … TO …) …` as a `SELECT`, and lets it overwrite allowed paths.
+    fn has_copy_in_cte(&self, sql: &str) -> Result<bool> {
+        if !sql.to_ascii_lowercase().contains("copy") {
+            return Ok(false);
+        }
+        let is = |token: &str, word| token.eq_ignore_ascii_case(word);
+        Ok(self.tokens(sql)?.array_windows().any(|&[before, bracket, word]| {
+            (is(before, "as") || is(before, "materialized")) && bracket == "(" && is(word, "copy")
+        }))
+    }
+
+    /// The tokens of `sql` as DuckDB sees them, without comments.
+    fn tokens<'s>(&self, sql: &'s str) -> Result<Vec<&'s str>> {
+        use sys::DUCKDB_V2_TOKEN_TYPE as Token;
+        // SAFETY: the connection is live, and the text outlives the call.
+        let handle = unsafe { get!(duckdb_v2_tokenize_sql(self.link.handle.0, &sql.into())) }?;
+        let iterator = Owned(handle, sys::duckdb_v2_token_iterator_destroy);
+        let mut tokens = Vec::new();
+        loop {
+            let (mut kind, mut start) = (Token::DUCKDB_V2_TOKEN_TYPE_INVALID, 0);
+            // SAFETY: the iterator is live.
+            let length =
+                unsafe { get!(duckdb_v2_token_iterator_next(iterator.0, &mut kind, &mut start)) }?;
+            match kind {
+                Token::DUCKDB_V2_TOKEN_TYPE_END_OF_INPUT => return Ok(tokens),
+                Token::DUCKDB_V2_TOKEN_TYPE_COMMENT => {}
+                _ => tokens.extend(sql.get(start as usize..(start + length) as usize)),
+            }
+        }
     }
 
     fn parse(&self, sql: &str) -> Result<Statements> {

@@ -35,7 +35,7 @@ pub fn start_locked(
     let settings = Vec::from_iter(memory.as_deref().map(|memory| ("memory_limit", memory)));
     let instance = start(&settings)?;
     let paths = list(files.iter().map(String::as_str));
-    let folders = list(files.iter().filter_map(|file| glob_folder(file)));
+    let folders = list(files.iter().filter_map(|file| fixed_part(file)));
     instance.connect()?.execute(&format!(
         "SET allowed_paths = {paths}; SET allowed_directories = {folders};
          SET enable_external_access = false; SET lock_configuration = true"
@@ -43,11 +43,12 @@ pub fn start_locked(
     Ok(instance)
 }
 
-/// The folder above a glob's first wildcard. All of it is allowed, as matches may appear later.
-fn glob_folder(pattern: &str) -> Option<&str> {
+/// For a glob, the folder above its first wildcard, as matches may appear later. Otherwise the path
+/// itself, which DuckDB also tries as a folder.
+fn fixed_part(pattern: &str) -> Option<&str> {
     let is_fixed = |path: &Path| path.exists() || !path.to_string_lossy().contains(['*', '?', '[']);
     let fixed = Path::new(pattern).ancestors().find(|path| is_fixed(path))?.to_str()?;
-    (fixed != pattern && !fixed.is_empty()).then_some(fixed)
+    Some(fixed).filter(|fixed| !fixed.is_empty())
 }
 
 fn list<'a>(texts: impl Iterator<Item = &'a str>) -> String {

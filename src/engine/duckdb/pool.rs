@@ -16,6 +16,11 @@ const MAX_SPARE_CONNECTIONS: usize = 64;
 /// How often a query that waits for the database looks at its deadline.
 const PATIENCE: Duration = Duration::from_millis(5);
 
+/// DuckDB plans by recursion on the calling thread, up to its own limit of 1,000 levels.
+const STACK_PER_BYTE: usize = 1 << 10;
+const MIN_STACK: usize = 1 << 20;
+const MAX_STACK: usize = 32 << 20;
+
 pub struct Pool {
     source: Source,
     memory_bytes: Option<u64>,
@@ -89,7 +94,8 @@ impl Driver for Pool {
 
     fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
         let database = self.ready(|| watch.check())?;
-        let result = database.run(query, watch);
+        let stack = query.sql.len().saturating_mul(STACK_PER_BYTE).clamp(MIN_STACK, MAX_STACK);
+        let result = stacker::maybe_grow(stack, stack, || database.run(query, watch));
         let suspect = result
             .as_ref()
             .is_err_and(|error| matches!(error.class, ErrorClass::Unavailable | ErrorClass::Other));

@@ -306,8 +306,13 @@ impl Type {
         // SAFETY: the handle is live; `Id` is `repr(u32)`, and declares every value in the ranges.
         unsafe {
             call!(duckdb_v2_logical_type_get_id(self.0.0, (&raw mut raw).cast()))?;
-            let declared = matches!(raw, 1 | 10..=23 | 25..=36 | 39 | 49 | 50 | 100..=102 | 107..=110);
-            Ok(if declared { mem::transmute::<u32, Id>(raw) } else { Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID })
+            let declared =
+                matches!(raw, 1 | 10..=23 | 25..=36 | 39 | 49 | 50 | 100..=102 | 107..=110);
+            Ok(if declared {
+                mem::transmute::<u32, Id>(raw)
+            } else {
+                Id::DUCKDB_V2_LOGICAL_TYPE_ID_INVALID
+            })
         }
     }
 
