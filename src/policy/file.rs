@@ -102,7 +102,7 @@ fn locate(path: &Path, text: &str, error: &dyn Diagnostic) -> Fault {
     }
     let help = error.help().map(|help| help.to_string());
     let help = help.or_else(|| label?.label().map(str::to_owned));
-    Fault { place, message: error.to_string(), help }
+    Fault { help, ..Fault::new(place, error.to_string()) }
 }
 
 /// Names that a policy compares with the resource and that are not in lower case. They would

@@ -4,6 +4,8 @@ use std::fmt::{self, Write as _};
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 /// A position in a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
@@ -19,6 +21,18 @@ impl Place {
     /// A file as a whole.
     pub fn file(file: impl AsRef<Path>) -> Self {
         Self { file: file.as_ref().into(), line: 0, column: 0 }
+    }
+
+    /// The position of byte `offset` of `text`, the content of this file.
+    pub(super) fn at_offset(&self, text: &str, offset: usize) -> Self {
+        let before = text.get(..offset).unwrap_or(text);
+        let line_start = before.rsplit('\n').next().unwrap_or_default();
+        self.at(before.matches('\n').count() + 1, line_start.chars().count() + 1)
+    }
+
+    pub(super) fn at(&self, line: usize, column: usize) -> Self {
+        let small = |number| u32::try_from(number).unwrap_or(u32::MAX);
+        Self { file: self.file.clone(), line: small(line), column: small(column) }
     }
 }
 
@@ -40,11 +54,13 @@ pub struct Fault {
     pub message: String,
     /// What to do about it.
     pub help: Option<String>,
+    /// The name that upstream's services give this kind of fault, for scripts that look for it.
+    pub code: Option<&'static str>,
 }
 
 impl Fault {
     pub fn new(place: Place, message: impl Into<String>) -> Self {
-        Self { place, message: message.into(), help: None }
+        Self { place, message: message.into(), help: None, code: None }
     }
 
     #[must_use]
@@ -52,11 +68,20 @@ impl Fault {
         self.help = Some(help.into());
         self
     }
+
+    #[must_use]
+    pub fn with_code(mut self, code: &'static str) -> Self {
+        self.code = Some(code);
+        self
+    }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.place, Printable(&self.message))?;
+        if let Some(code) = self.code {
+            write!(f, " [{code}]")?;
+        }
         match &self.help {
             Some(help) => write!(f, "\n  help: {}", Printable(help)),
             None => Ok(()),
@@ -107,6 +132,41 @@ impl fmt::Display for Faults {
 }
 
 impl std::error::Error for Faults {}
+
+/// Collects what readers on several threads find, so that none has to stop at its first fault.
+#[derive(Debug, Default)]
+pub(super) struct Findings {
+    faults: Mutex<Faults>,
+    warnings: Mutex<Faults>,
+}
+
+impl Findings {
+    pub fn fault(&self, fault: Fault) {
+        self.faults.lock().push(fault);
+    }
+
+    pub fn warn(&self, fault: Fault) {
+        self.warnings.lock().push(fault);
+    }
+
+    /// Keeps the error of `result` as a fault.
+    pub fn ok<T>(&self, result: Result<T, Fault>) -> Option<T> {
+        result.map_err(|fault| self.fault(fault)).ok()
+    }
+
+    /// The warnings if there is no fault.
+    pub fn finish(self) -> Result<Vec<Fault>, Faults> {
+        self.faults.into_inner().or(self.warnings.into_inner().sorted().0)
+    }
+
+    /// Runs a reader that gives `None` only after it has reported why.
+    pub fn gather<T>(read: impl FnOnce(&Self) -> Option<T>) -> Result<T, Faults> {
+        let findings = Self::default();
+        let value = read(&findings);
+        findings.finish()?;
+        value.ok_or_else(Faults::default)
+    }
+}
 
 /// Keeps a file's control characters from acting on the terminal.
 struct Printable<'a>(&'a str);

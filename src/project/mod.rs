@@ -1,14 +1,24 @@
 //! Project files as typed values. No SQL is analysed here.
 
+mod connection;
+mod environment;
 mod fault;
 mod knowledge;
+mod layout;
 mod model;
 mod names;
+mod read;
 mod rule;
+mod service;
+mod text;
+mod watch;
+mod yaml;
 
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
+pub use connection::{Connection, ConnectionFields, FileFormat, Profile, Profiles};
+pub use environment::{Discovery, Environment, discover, home};
 pub use fault::{Fault, Faults, Place};
 pub use knowledge::{Dashboard, Document, SavedQuery};
 pub use model::{
@@ -18,10 +28,17 @@ pub use model::{
 };
 pub use names::Name;
 use names::NameIndex;
+use read::Sources;
+pub use read::Written;
 pub use rule::{
     AllowedFunction, Amount, ExcludeRows, Excluded, FunctionKind, NoFanOut, OnViolation, Rate,
     RateJoin, Rule, RuleKind, SaleStatuses, Scalar, Semantic,
 };
+pub use service::{
+    Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service,
+};
+pub use text::{Fingerprint, read_text};
+pub use watch::Watch;
 
 /// A project whose files are well formed and whose names all resolve.
 #[derive(Clone, Debug, Default)]
@@ -55,6 +72,7 @@ pub struct Project {
     pub warnings: Vec<Fault>,
     /// SHA-256 over the path and content of every source.
     pub digest: [u8; 32],
+    sources: Vec<Fingerprint>,
     model_names: NameIndex,
     view_names: NameIndex,
 }
@@ -62,12 +80,17 @@ pub struct Project {
 impl Project {
     /// Reads the project in the folder `root`.
     pub fn load(root: &Path) -> Result<Self, Faults> {
-        Err(Fault::new(Place::file(root), "this build cannot read projects yet").into())
+        Ok(read::project(Sources::on_disk(root)?, false)?.0)
+    }
+
+    /// Like [`Project::load`], and also gives the YAML as it is written.
+    pub fn load_written(root: &Path) -> Result<(Self, Written), Faults> {
+        read::project(Sources::on_disk(root)?, true)
     }
 
     /// Reads a project from pairs of a relative path and its text.
-    pub fn from_files(_files: &[(&str, &str)]) -> Result<Self, Faults> {
-        Self::load(Path::new(""))
+    pub fn from_files(files: &[(&str, &str)]) -> Result<Self, Faults> {
+        Ok(read::project(Sources::given(files), false)?.0)
     }
 
     /// The model spelt exactly so, else the only one that differs in case alone.

@@ -1,0 +1,126 @@
+//! Unknown keys are tolerated, except where one looks like a protection that would be lost.
+
+use super::rules;
+use crate::project::yaml::{Fields, Item};
+
+/// A key that protects data.
+struct Protection {
+    key: &'static str,
+    home: &'static str,
+    /// Other words for it, too far off to count as a slip of the keyboard.
+    guesses: &'static [&'static str],
+}
+
+const IN_A_RULE_FILE: &str = "at the top level of the front matter of a file in `knowledge/rules/`";
+
+const PROTECTIONS: [Protection; 4] = [
+    Protection {
+        key: "is_hidden",
+        home: "on a column, beside its `name`",
+        guesses: &["hidden", "hide", "hiddencolumns"],
+    },
+    Protection {
+        key: "column_level_access_control",
+        home: "on a column, beside its `name`",
+        guesses: &[
+            "columnaccesscontrol",
+            "columnlevelaccess",
+            "columnlevelsecurity",
+            "accesscontrol",
+        ],
+    },
+    Protection {
+        key: "row_level_access_controls",
+        home: "at the top level of a model",
+        guesses: &["rowaccesscontrols", "rowlevelaccess", "rowlevelsecurity", "rowaccessrules"],
+    },
+    Protection {
+        key: "denied_columns",
+        home: IN_A_RULE_FILE,
+        guesses: &["denycolumns", "deniedcols", "deniedfields", "denied", "deny"],
+    },
+];
+
+/// Checks the keys of `fields` that its reader did not ask for. `vital` lists the keys of this map
+/// whose loss would change what a query returns.
+pub(super) fn other_keys(fields: &Fields, vital: &[&str]) {
+    for (key, value) in fields.unasked().filter(|(_, value)| !value.says_nothing()) {
+        let typed = letters(key);
+        let meant = vital.iter().find(|vital| resembles(&typed, vital) && !fields.has(vital));
+        if let Some(meant) = meant {
+            let message =
+                format!("the key `{}` would be ignored", key.as_text().unwrap_or_default());
+            key.fault_with_help(message, format!("did you mean `{meant}`?"));
+        } else if let Some(protection) = PROTECTIONS
+            .iter()
+            .find(|protection| protection.guesses.iter().any(|guess| resembles(&typed, guess)))
+        {
+            protection.report(key);
+        } else {
+            entry(key, value);
+        }
+    }
+}
+
+/// Checks the keys of a map in which users may write what they like.
+pub(super) fn free_keys(fields: &Fields) {
+    fields.unasked().for_each(|(key, value)| entry(key, value));
+}
+
+/// Checks a value that is otherwise ignored.
+pub(super) fn free_value(value: Item) {
+    if value.is_map() {
+        value.entries().for_each(|(key, value)| entry(key, value));
+    } else if value.is_list() {
+        value.list().for_each(free_value);
+    }
+}
+
+fn entry(key: Item, value: Item) {
+    if value.says_nothing() {
+        return;
+    }
+    let typed = letters(key);
+    if let Some(protection) =
+        PROTECTIONS.iter().find(|protection| resembles(&typed, protection.key))
+    {
+        protection.report(key);
+    } else if typed == "kind" && value.as_text().is_some_and(rules::is_kind) {
+        let help = format!("rules belong in the list `defaults`, {IN_A_RULE_FILE}");
+        key.fault_with_help("this rule would be ignored", help);
+    } else {
+        free_value(value);
+    }
+}
+
+impl Protection {
+    fn report(&self, key: Item) {
+        let typed = key.as_text().unwrap_or_default();
+        let Self { key: meant, home, .. } = self;
+        let help = match typed == *meant {
+            true => format!("it belongs {home}"),
+            false => format!("write `{meant}`, {home}"),
+        };
+        key.fault_with_help(format!("`{typed}` would be ignored here, and protect nothing"), help);
+    }
+}
+
+fn letters(key: Item) -> String {
+    let letters = key.as_text().unwrap_or_default().chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `typed`, reduced to its letters, is `key` but for a slip or two.
+fn resembles(typed: &str, key: &str) -> bool {
+    if typed.len().abs_diff(key.len()) > 6 {
+        return false;
+    }
+    let key = key.replace('_', "");
+    // Two slips that include the first letter make another word: `impression`, `unhidden`.
+    let slips = match key.len() {
+        0..5 => 0,
+        8.. if typed.chars().next() == key.chars().next() => 2,
+        _ => 1,
+    };
+    typed.chars().count().abs_diff(key.len()) <= slips && strsim::osa_distance(typed, &key) <= slips
+}
