@@ -49,7 +49,8 @@ const PLATFORMS: [Platform; 4] = [
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
-    if env::var_os("CARGO_FEATURE_BUNDLED").is_some() {
+    // docs.rs has no network, and links nothing.
+    if env::var_os("CARGO_FEATURE_BUNDLED").is_some() || env::var_os("DOCS_RS").is_some() {
         return;
     }
     if let Err(error) = link() {
@@ -70,6 +71,7 @@ fn link() -> Result<()> {
         Some(folder) => std::path::absolute(folder)?,
         None => install(&os, file)?,
     };
+    println!("cargo::rerun-if-changed={}", folder.join(file).display());
     println!("cargo::rustc-link-search=native={}", folder.display());
     println!("cargo::rustc-link-arg=-Wl,-rpath,{beside_binary}");
     println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());

@@ -275,13 +275,25 @@ fn an_idle_engine_lets_go_of_its_files() {
     let count = || value(&engine, "SELECT count(*) FROM shop.secret_table");
     assert_eq!(count(), "3");
 
+    let is_open = || {
+        let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+        descriptors
+            .flat_map(|fd| fs::read_link(fd.path()))
+            .any(|file| file.starts_with(folder.path()))
+    };
+    assert!(eventually(|| !is_open()));
+
     let next = folder.path().join("shop.next");
     create_database(&next, "CREATE TABLE secret_table AS FROM range(5)").unwrap();
     fs::rename(next, folder.path().join("shop.duckdb")).unwrap();
-    assert!((0..200).any(|_| {
+    assert!(eventually(|| count() == "5"));
+}
+
+fn eventually(holds: impl Fn() -> bool) -> bool {
+    (0..200).any(|_| {
         thread::sleep(Duration::from_millis(50));
-        count() == "5"
-    }));
+        holds()
+    })
 }
 
 #[test]

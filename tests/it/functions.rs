@@ -148,7 +148,7 @@ fn a_macro_is_classed_by_what_it_expands_to() {
 #[test]
 fn what_reaches_outside_the_query_is_forbidden() {
     let names = "current_setting getvariable stats error sleep_ms pg_sleep nextval setseed write_log \
-        json_serialize_plan current_query pg_get_viewdef finalize";
+        json_serialize_plan current_query pg_get_viewdef finalize bitstring_agg";
     for name in names.split(' ') {
         assert!(functions::duckdb_forbids(name) && functions::duckdb(name).is_none(), "{name}");
     }
@@ -175,34 +175,34 @@ fn table_functions_have_the_listed_columns() {
 fn samples(parameter: &str) -> Vec<String> {
     let texts: &[&str] = match parameter {
         "" | "ANY" | "T" | "K" | "V" => {
-            return ["1", "'a'", "DATE '2024-01-02'"].map(String::from).into();
+            return ["1", "'1'", "DATE '2024-01-02'"].map(String::from).into();
         }
-        "ANY[]" | "T[]" => return vec!["[1]".into()],
-        "VARCHAR" => &["1", "day", "UTC", "%d", "g", "YQ==", ""],
+        "MAP(K, V)" => return vec!["MAP {1: 1}".into()],
+        "TUPLE" => return vec!["(1, NULL::INTEGER)".into()],
+        _ if parameter.starts_with("STRUCT") => &["{year: 2024, month: 1, day: 2}"],
+        "ANY[]" => return vec!["[1]".into()],
+        "T[]" => return vec!["[1, NULL]".into()],
+        "VARCHAR" => &["1", "day", "hour", "UTC", "%d", "i", "YQ==", ""],
         "DATE" => &["2024-01-02"],
         "INTERVAL" => &["1 day"],
         "UUID" => &["00000000-0000-7000-8000-000000000000"],
-        "VARCHAR[]" => &["[day]", "[%d]"],
+        "VARCHAR[]" => &["[1]", "[day]", "[hour]", "[%d]"],
         _ if parameter.ends_with(']') => &["[1]"],
         _ if parameter.starts_with("TIMESTAMP") => &["2024-01-02 03:04:05"],
         _ if parameter.starts_with("TIME") => &["03:04:05"],
-        _ => &["1", "2", "0"],
+        _ => &["0.5", "2", "0"],
     };
     texts.iter().map(|text| format!("'{text}'::{parameter}")).collect()
 }
 
-/// The first arguments for which `works`, trying every mix of samples.
+/// The first arguments for which `works`: every parameter's first sample, then its second, and so on.
 fn find_arguments(
     parameters: &[String],
     works: impl FnMut(&Vec<String>) -> bool,
 ) -> Option<Vec<String>> {
-    let mut mixes = vec![Vec::new()];
-    for parameter in parameters {
-        let extend =
-            |sample: String| mixes.iter().map(move |mix| [mix, &[sample.clone()][..]].concat());
-        mixes = samples(parameter).into_iter().flat_map(extend).collect();
-    }
-    mixes.into_iter().take(60).find(works)
+    let samples: Vec<_> = parameters.iter().map(|parameter| samples(parameter)).collect();
+    let round = |n: usize| samples.iter().map(|of| of[n.min(of.len() - 1)].clone()).collect();
+    (0..samples.iter().map(Vec::len).max()?).map(round).find(works)
 }
 
 #[test]
@@ -255,7 +255,7 @@ fn aggregates_agree(
         let arguments = [vec![first.clone()], rest].concat().join(", ");
         let mut over = |rows: &str| {
             lab.rows(&format!(
-                "SELECT \"{}\"({arguments}) AS v FROM unnest([{rows}]) t(i)",
+                "SELECT \"{}\"({arguments}) AS v FROM unnest([{rows}]::INTEGER[]) t(i)",
                 overload.name
             ))
         };
@@ -284,7 +284,9 @@ fn ignores_nulls_holds() {
     Lab::verify(
         |traits| traits.ignores_nulls,
         |lab, overload| {
-            aggregates_agree(lab, overload, "3, 1, 6, 2, 5", &["0, 3, 1, 0, 6, 2, 5, 0"])
+            let among_others =
+                aggregates_agree(lab, overload, "3, 1, 6, 2, 5", &["0, 3, 1, 0, 6, 2, 5, 0"])?;
+            Some(among_others && aggregates_agree(lab, overload, "", &["0"])?)
         },
     );
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use super::ffi::Instance;
+use super::ffi::{Connection, Instance};
 use crate::engine::{EngineError, ErrorClass};
 
 /// Whoever the user is, nothing is fetched, loaded or left on disk.
@@ -17,12 +17,18 @@ const SELF_CONTAINED: [(&str, &str); 5] = [
     ("temp_directory", ""),
 ];
 
+/// Set for each connection, so it is the one setting left unlocked.
+const STREAM_BUFFER: &str = "max_streaming_buffer_size";
+
 /// Starts an instance whose answers do not depend on the machine's zone or locale.
 pub fn start(settings: &[(&str, &str)]) -> Result<Arc<Instance>, EngineError> {
     let instance = Instance::start(&[&SELF_CONTAINED, settings].concat())?;
-    instance
-        .connect()?
-        .execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")?;
+    // The bundled build has no ICU, so neither these settings nor any zone but UTC.
+    if !cfg!(feature = "bundled") {
+        instance
+            .connect()?
+            .execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")?;
+    }
     Ok(instance)
 }
 
@@ -38,9 +44,17 @@ pub fn start_locked(
     let folders = list(files.iter().filter_map(|file| fixed_part(file)));
     instance.connect()?.execute(&format!(
         "SET allowed_paths = {paths}; SET allowed_directories = {folders};
+         SET allowed_configs = ['{STREAM_BUFFER}'];
          SET enable_external_access = false; SET lock_configuration = true"
     ))?;
     Ok(instance)
+}
+
+/// By default DuckDB runs 10 MiB ahead of its reader, which is wasted on a truncated result.
+pub fn connect(instance: &Arc<Instance>) -> Result<Connection, EngineError> {
+    let mut connection = instance.connect()?;
+    connection.execute(&format!("SET {STREAM_BUFFER} = '1MB'"))?;
+    Ok(connection)
 }
 
 /// For a glob, the folder above its first wildcard, as matches may appear later. Otherwise the path

@@ -73,7 +73,7 @@ impl Pool {
             Some(database) => database,
             None => {
                 let instance = lockdown::start_locked(&self.source.files, self.memory_bytes)?;
-                let spare = Mutex::new(vec![instance.connect()?]);
+                let spare = Mutex::new(vec![lockdown::connect(&instance)?]);
                 slot.insert(Database { spare, instance, attached: None, invalidated: false.into() })
             }
         };
@@ -125,7 +125,7 @@ impl Database {
 
     fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
         let spare = self.spare.lock().pop();
-        let mut connection = spare.map_or_else(|| self.instance.connect(), Ok)?;
+        let mut connection = spare.map_or_else(|| lockdown::connect(&self.instance), Ok)?;
         let result = watch.interruptible(connection.interrupter(), || {
             let mut stream = connection.select(query.sql)?;
             let first = stream.next_chunk()?;
@@ -137,5 +137,35 @@ impl Database {
             spare.push(connection);
         }
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Cancel, Engine, Limits, Numbers};
+
+    #[test]
+    fn an_invalidated_instance_is_replaced() {
+        // A locked instance cannot be made to fail, so the pool is given an unlocked one.
+        let instance = lockdown::start(&[]).unwrap();
+        instance.attach_default(":memory:").unwrap();
+        let spare = Mutex::new(vec![instance.connect().unwrap()]);
+        let crash = "SET debug_force_commit_failure = true;
+            SET debug_force_commit_revert_failure = true; CREATE TABLE t(a INTEGER)";
+        instance.connect().unwrap().execute(crash).unwrap_err();
+        let pool = Pool::new(Source::default(), None);
+        *pool.database.write() = Some(Database {
+            spare,
+            instance,
+            attached: Some(Vec::new()),
+            invalidated: false.into(),
+        });
+
+        let engine = Engine::new(Arc::new(pool), Limits::default());
+        let columns = &["v".into()];
+        let query = Query { sql: "SELECT 1", columns, max_rows: 1, numbers: Numbers::Exact };
+        assert_eq!(engine.run(query, &Cancel::new()).unwrap_err().class, ErrorClass::Unavailable);
+        assert_eq!(engine.run(query, &Cancel::new()).unwrap().json, r#"[{"v":1}]"#);
     }
 }
