@@ -19,8 +19,10 @@ impl Failure {
     }
 
     pub(super) fn report(self) -> ExitCode {
+        let causes: Vec<_> = self.report.chain().map(ToString::to_string).collect();
+        let help = self.report.help().map(|help| format!("\n  help: {help}")).unwrap_or_default();
         // With stderr closed, the exit code is all that is left to say it.
-        let _ = writeln!(anstream::stderr(), "Error: {:?}", self.report);
+        let _ = writeln!(anstream::stderr(), "Error: {}{help}", causes.join(": "));
         ExitCode::from(self.exit_code)
     }
 }

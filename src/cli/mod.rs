@@ -5,6 +5,9 @@ mod failure;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 pub use failure::Failure;
 
@@ -30,9 +33,18 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    log_to_stderr();
     run().unwrap_or_else(Failure::report)
 }
 
 fn run() -> Outcome {
     Cli::try_parse().map_or_else(|usage| usage.exit(), |cli| cli.command.run())
+}
+
+/// Standard output is for results and protocol. Libraries log only errors, since at other levels
+/// they quote requests.
+fn log_to_stderr() {
+    let levels = Targets::new().with_target("wren", Level::INFO).with_default(Level::ERROR);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(levels).init();
 }

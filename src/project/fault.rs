@@ -133,6 +133,8 @@ impl fmt::Display for Faults {
 
 impl std::error::Error for Faults {}
 
+impl miette::Diagnostic for Faults {}
+
 /// Collects what readers on several threads find, so that none has to stop at its first fault.
 #[derive(Debug, Default)]
 pub(super) struct Findings {

@@ -3,3 +3,4 @@
 mod engine;
 mod engine_values;
 mod functions;
+mod support;

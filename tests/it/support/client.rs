@@ -1,0 +1,144 @@
+//! An MCP client over stdio that can also send what no well-made client would.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+/// Turns a hang into a failure. No passing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Client {
+    server: Child,
+    lines: Receiver<String>,
+    stderr: NamedTempFile,
+    last_id: u64,
+}
+
+impl Client {
+    /// Starts a server and shakes hands with it.
+    pub fn connect(command: Command) -> Self {
+        let mut client = Self::spawn(command);
+        client.initialize();
+        client
+    }
+
+    /// Starts a server and sends nothing.
+    pub fn spawn(mut command: Command) -> Self {
+        let stderr = NamedTempFile::new().unwrap();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.reopen().unwrap());
+        let mut server = command.spawn().unwrap();
+        let output = BufReader::new(server.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { server, lines, stderr, last_id: 0 }
+    }
+
+    pub fn initialize(&mut self) -> Value {
+        let client = json!({"name": "tests", "version": "1"});
+        let params =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        let response = self.request("initialize", params);
+        self.notify("notifications/initialized", json!({}));
+        response
+    }
+
+    pub fn run_sql(&mut self, sql: &str) -> Value {
+        self.call("run_sql", json!({ "sql": sql }))
+    }
+
+    pub fn dry_plan(&mut self, sql: &str) -> Value {
+        self.call("dry_plan", json!({ "sql": sql }))
+    }
+
+    /// The reply of a managed tool.
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        reply_in(&self.request("tools/call", json!({"name": tool, "arguments": arguments})))
+    }
+
+    /// The whole JSON-RPC response, which must be the next message.
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.send(method, params);
+        let response = self.receive();
+        assert_eq!(response["id"], id, "{response}");
+        response
+    }
+
+    /// Sends a request without waiting, and returns its id.
+    pub fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        let id = self.last_id;
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        self.send_line(request.to_string());
+        id
+    }
+
+    pub fn notify(&mut self, method: &str, params: Value) {
+        self.send_line(json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string());
+    }
+
+    pub fn send_line(&mut self, line: impl AsRef<[u8]>) {
+        let sent = self.server.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat());
+        sent.unwrap_or_else(|error| panic!("{error}; the server said: {}", self.stderr()));
+    }
+
+    /// The next line of output, which must be JSON-RPC.
+    pub fn receive(&mut self) -> Value {
+        let line = self.lines.recv_timeout(PATIENCE);
+        let line =
+            line.unwrap_or_else(|error| panic!("{error}; the server said: {}", self.stderr()));
+        let message: Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0", "{line}");
+        message
+    }
+
+    pub fn stderr(&self) -> String {
+        fs::read_to_string(self.stderr.path()).unwrap()
+    }
+
+    /// Waits until the server has logged `text` so many times.
+    pub fn await_stderr(&self, text: &str, times: usize) {
+        let pause = Duration::from_millis(10);
+        for _ in 0..PATIENCE.div_duration_f32(pause) as u32 {
+            if self.stderr().matches(text).count() >= times {
+                return;
+            }
+            thread::sleep(pause);
+        }
+        panic!("the server did not log {text:?}, but: {}", self.stderr());
+    }
+
+    /// Sends the server a signal, such as `HUP`.
+    pub fn signal(&self, name: &str) {
+        let script = format!("kill -s {name} {}", self.server.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    /// Ends the server's input, and waits for it to exit.
+    pub fn close(mut self) -> ExitStatus {
+        self.server.wait().unwrap()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.server.kill());
+        drop(self.server.wait());
+    }
+}
+
+/// The JSON in the one text block of a managed tool's response.
+pub fn reply_in(response: &Value) -> Value {
+    let result = &response["result"];
+    let Some([block]) = result["content"].as_array().map(Vec::as_slice) else {
+        panic!("not one block: {response}")
+    };
+    let reply: Value = serde_json::from_str(block["text"].as_str().unwrap()).unwrap();
+    assert_eq!(result["isError"], reply["status"] != "completed", "{reply}");
+    reply
+}
