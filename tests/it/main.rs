@@ -3,4 +3,7 @@
 mod engine;
 mod engine_values;
 mod functions;
+mod project;
+mod project_rules;
+mod project_service;
 mod support;

@@ -73,6 +73,12 @@ pub(super) fn free_value(value: Item) {
         value.entries().for_each(|(key, value)| entry(key, value));
     } else if value.is_list() {
         value.list().for_each(free_value);
+    } else if let Some(text) = value.as_text() {
+        let mut keys = text.lines().filter_map(|line| Some(line.split_once(':')?.0.trim_start()));
+        if let Some(key) = keys.find(|key| PROTECTIONS.iter().any(|known| known.key == *key)) {
+            let message = format!("`{key}` is part of this text, and would protect nothing");
+            value.fault_with_help(message, "indent it less");
+        }
     }
 }
 
@@ -110,15 +116,16 @@ fn letters(key: Item) -> String {
     letters.flat_map(char::to_lowercase).collect()
 }
 
-/// Whether `typed`, reduced to its letters, is `key` but for a slip or two.
+/// Whether `typed`, reduced to its letters, is `key` but for a few slips.
 fn resembles(typed: &str, key: &str) -> bool {
-    if typed.len().abs_diff(key.len()) > 6 {
+    if typed.len().abs_diff(key.len()) > 8 {
         return false;
     }
     let key = key.replace('_', "");
     // Two slips that include the first letter make another word: `impression`, `unhidden`.
     let slips = match key.len() {
         0..5 => 0,
+        16.. => 3,
         8.. if typed.chars().next() == key.chars().next() => 2,
         _ => 1,
     };

@@ -196,7 +196,7 @@ impl<'a> Builder<'a, '_> {
 
     fn check_limits(&self, at: Marker, depth: usize) -> Result<(), Fault> {
         let message = if depth > MAX_DEPTH {
-            format!("the YAML is nested deeper than the limit of {MAX_DEPTH} levels")
+            too_deep()
         } else if self.copied > MAX_COPIED {
             format!("anchors and aliases copy more than the limit of {MAX_COPIED} values")
         } else {
@@ -210,6 +210,10 @@ fn place(file: &Place, marker: Marker) -> Place {
     file.at(marker.line(), marker.col() + 1)
 }
 
+fn too_deep() -> String {
+    format!("the YAML is nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
 fn syntax_fault(file: &Place, error: &ScanError) -> Fault {
     let place = place(file, *error.marker());
     match error.kind() {
@@ -218,6 +222,7 @@ fn syntax_fault(file: &Place, error: &ScanError) -> Fault {
             Fault::new(place, "invalid YAML: a value cannot start with this character")
                 .with_help("put the value in quotes")
         }
+        ErrorKind::RecursionLimitExceeded => Fault::new(place, too_deep()),
         _ => Fault::new(place, format!("invalid YAML: {}", error.info())),
     }
 }
