@@ -202,6 +202,9 @@ fn a_protection_that_would_be_lost_is_a_fault() {
         ("    is_hidden: true\n    isHidden: false", "7:5: `is_hidden` is given twice"),
         ("    properties:\n      is_hidden: true", "7:7: `is_hidden` would be ignored"),
         ("    description: |\n      Secret.\n      is_hidden: true", "is part of this text"),
+        ("  - {name: a, type: INT, is_hidden:true}", "put a colon and a space after `is_hidden`"),
+        ("  - {name: a, type: INT, is_hidden}", "`is_hidden` must be `true` or `false`"),
+        ("    is_hidden:\u{a0}true\n    not_null: true", "line 6 has a no-break space"),
         ("    expresion: md5(id)", "did you mean `expression`?"),
         ("    column_level_access_controls: [{name: x}]", "write `column_level_access_control`"),
         (

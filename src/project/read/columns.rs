@@ -68,7 +68,8 @@ impl Columns {
                 Some(sql) => ColumnKind::Expression(sql.to_owned()),
                 None => ColumnKind::Plain,
             },
-            hidden: fields.flag("is_hidden"),
+            // Left without a value, the key is more likely unfinished than meant as `false`.
+            hidden: fields.get_or_null("is_hidden").and_then(Item::boolean).unwrap_or(false),
             not_null: fields.flag("not_null"),
             access: fields.get("column_level_access_control").and_then(access).map(Box::new),
             description: described(&mut fields, |properties| {

@@ -44,7 +44,7 @@ const PROTECTIONS: [Protection; 4] = [
 /// Checks the keys of `fields` that its reader did not ask for. `vital` lists the keys of this map
 /// whose loss would change what a query returns.
 pub(super) fn other_keys(fields: &Fields, vital: &[&str]) {
-    for (key, value) in fields.unasked().filter(|(_, value)| !value.says_nothing()) {
+    for (key, value) in fields.unasked().filter(|(key, value)| says_something(*key, *value)) {
         let typed = letters(key);
         let meant = vital.iter().find(|vital| resembles(&typed, vital) && !fields.has(vital));
         if let Some(meant) = meant {
@@ -83,7 +83,7 @@ pub(super) fn free_value(value: Item) {
 }
 
 fn entry(key: Item, value: Item) {
-    if value.says_nothing() {
+    if !says_something(key, value) {
         return;
     }
     let typed = letters(key);
@@ -103,17 +103,25 @@ impl Protection {
     fn report(&self, key: Item) {
         let typed = key.as_text().unwrap_or_default();
         let Self { key: meant, home, .. } = self;
-        let help = match typed == *meant {
-            true => format!("it belongs {home}"),
-            false => format!("write `{meant}`, {home}"),
+        let help = match typed {
+            _ if typed == *meant => format!("it belongs {home}"),
+            _ if typed.contains(SEPARATORS) => format!("put a colon and a space after `{meant}`"),
+            _ => format!("write `{meant}`, {home}"),
         };
         key.fault_with_help(format!("`{typed}` would be ignored here, and protect nothing"), help);
     }
 }
 
+/// In `{is_hidden:true}`, the missing space makes the value part of the key.
+const SEPARATORS: [char; 2] = [':', '='];
+
+fn says_something(key: Item, value: Item) -> bool {
+    !value.says_nothing() || key.as_text().is_some_and(|key| key.contains(SEPARATORS))
+}
+
 fn letters(key: Item) -> String {
-    let letters = key.as_text().unwrap_or_default().chars().filter(|c| c.is_alphanumeric());
-    letters.flat_map(char::to_lowercase).collect()
+    let name = key.as_text().and_then(|key| key.split(SEPARATORS).next()).unwrap_or_default();
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Whether `typed`, reduced to its letters, is `key` but for a few slips.

@@ -45,13 +45,14 @@ impl<'a> Document<'a> {
         let options = serde_saphyr::granit_parser::options! { emit_comments: false };
         let mut builder = Builder {
             events: Parser::new_from_str_with_options(text, options),
+            text,
             file,
             anchors: HashMap::default(),
             copied: 0,
         };
         let mut root = Node { line: 1, column: 1, value: Value::Plain("".into()) };
         while let Some(next) = builder.events.next() {
-            let (event, span) = next.map_err(|error| syntax_fault(file, &error))?;
+            let (event, span) = next.map_err(|error| syntax_fault(text, file, &error))?;
             let Some(node) = builder.node(event, span, 0)? else { continue };
             if root.is_null() {
                 root = node;
@@ -103,6 +104,7 @@ impl Node<'_> {
 
 struct Builder<'a, 'f> {
     events: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     file: &'f Place,
     anchors: HashMap<usize, Node<'a>>,
     copied: usize,
@@ -113,7 +115,7 @@ impl<'a> Builder<'a, '_> {
     fn child(&mut self, depth: usize) -> Result<Option<Node<'a>>, Fault> {
         match self.events.next() {
             Some(Ok((event, span))) => self.node(event, span, depth + 1),
-            Some(Err(error)) => Err(syntax_fault(self.file, &error)),
+            Some(Err(error)) => Err(syntax_fault(self.text, self.file, &error)),
             None => Ok(None),
         }
     }
@@ -214,9 +216,9 @@ fn too_deep() -> String {
     format!("the YAML is nested deeper than the limit of {MAX_DEPTH} levels")
 }
 
-fn syntax_fault(file: &Place, error: &ScanError) -> Fault {
+fn syntax_fault(text: &str, file: &Place, error: &ScanError) -> Fault {
     let place = place(file, *error.marker());
-    match error.kind() {
+    let fault = match error.kind() {
         // The parser's own words quote the character, which may be part of a password.
         ErrorKind::UnexpectedCharacter { .. } => {
             Fault::new(place, "invalid YAML: a value cannot start with this character")
@@ -224,5 +226,15 @@ fn syntax_fault(file: &Place, error: &ScanError) -> Fault {
         }
         ErrorKind::RecursionLimitExceeded => Fault::new(place, too_deep()),
         _ => Fault::new(place, format!("invalid YAML: {}", error.info())),
-    }
+    };
+    // What is pasted from a web page or a chat trips the parser on that line or on the next.
+    let mut nearby = (1..).zip(text.lines()).skip(error.marker().line().saturating_sub(2)).take(2);
+    let pasted = nearby.find_map(|(number, line): (usize, &str)| match line {
+        _ if line.starts_with("```") => Some(format!("remove the Markdown fence on line {number}")),
+        _ if line.contains('\u{a0}') => {
+            Some(format!("line {number} has a no-break space; use a plain one"))
+        }
+        _ => None,
+    });
+    Fault { help: pasted.or(fault.help), ..fault }
 }
