@@ -1,1 +1,36 @@
-//! The signed, hash-chained record of every request.
+//! The signed, hash-chained record of every request. `audit/FORMAT.md` defines what is stored.
+//!
+//! ```
+//! use std::time::{Duration, Instant};
+//! use wren::audit::{Entry, Log, Options, Request};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let (dir, home) = (folder.path().join("audit"), folder.path().join("home"));
+//! let log = Log::open(Options { dir, home, mirror: None })?;
+//! let facts = Request { tool: "run_sql".into(), ..Request::default() };
+//! let entry = Entry { facts, request: r#"{"sql":"SELECT 1"}"#, reply: br#"{"status":"failed"}"# };
+//! let receipt = log.append(entry, Instant::now() + Duration::from_secs(5))?;
+//! assert_eq!(receipt.seq(), 2); // Record 1 introduces the signing key.
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod encoding;
+mod error;
+mod event;
+mod keys;
+mod log;
+mod mirror;
+mod receipt;
+mod record;
+mod schema;
+mod store;
+mod watch;
+
+pub use error::{Error, Unavailable};
+pub use event::{
+    Caller, Columns, Decision, Entry, Erasure, Event, KeyChange, ModelCall, Request, Verdict,
+};
+pub use keys::PublicKey;
+pub use log::{Log, Options};
+pub use receipt::Receipt;
+pub use schema::FILE_NAME;

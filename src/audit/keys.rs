@@ -1,0 +1,142 @@
+//! Ed25519 keys, and the folder under `$WREN_HOME` that holds the private ones.
+//!
+//! Keys are numbered by age: `1.key`, `2.key`. A new log takes the newest; an existing log keeps
+//! the key of its last record until it is rotated.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
+use ed25519_dalek::pkcs8::{DecodePrivateKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
+use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
+
+use super::encoding::{Bytes, Hash, Signature};
+use super::error::{At, Error};
+use super::record::Signable;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PublicKey {
+    key: VerifyingKey,
+    id: String,
+}
+
+impl PublicKey {
+    fn new(key: VerifyingKey) -> Self {
+        let Bytes(hash) = Hash::of(&[key.as_bytes()]);
+        Self { key, id: hex::encode(hash.split_at(16).0) }
+    }
+
+    /// The fingerprint by which records name this key.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn to_pem(&self) -> Result<String, Error> {
+        self.key.to_public_key_pem(LineEnding::LF).map_err(|e| Error::Internal(e.to_string()))
+    }
+
+    pub(super) fn bytes(&self) -> Bytes<32> {
+        Bytes(self.key.to_bytes())
+    }
+
+    pub(super) fn signed(&self, what: &impl Signable, signature: &Signature) -> bool {
+        let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
+        what.message().is_ok_and(|message| self.key.verify(&message, &signature).is_ok())
+    }
+}
+
+pub struct PrivateKey {
+    key: SigningKey,
+    pub public: PublicKey,
+    pub generation: u32,
+    pub path: PathBuf,
+}
+
+impl PrivateKey {
+    pub fn sign(&self, what: &impl Signable) -> Result<Signature, Error> {
+        Ok(Bytes(self.key.sign(&what.message()?).to_bytes()))
+    }
+}
+
+pub struct KeyFolder {
+    pub path: PathBuf,
+}
+
+impl KeyFolder {
+    pub fn under(home: &Path) -> Self {
+        Self { path: home.join("audit-keys") }
+    }
+
+    /// Every key, oldest first.
+    pub fn all(&self) -> Result<Vec<PrivateKey>, Error> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.at(&self.path)?,
+        };
+        let mut generations = Vec::new();
+        for entry in entries {
+            let name = entry.at(&self.path)?.file_name();
+            let number = name.to_str().and_then(|name| name.strip_suffix(".key"));
+            generations.extend(number.and_then(|number| number.parse::<u32>().ok()));
+        }
+        generations.sort_unstable();
+        generations.into_iter().map(|generation| self.load(generation)).collect()
+    }
+
+    pub fn find(&self, id: &str) -> Result<PrivateKey, Error> {
+        let missing = || Error::MissingKey {
+            id: id.escape_debug().take(64).collect(),
+            folder: self.path.clone(),
+        };
+        self.all()?.into_iter().find(|key| key.public.id == id).ok_or_else(missing)
+    }
+
+    /// The newest key, made now if there is none.
+    pub fn newest(&self) -> Result<PrivateKey, Error> {
+        self.all()?.pop().map_or_else(|| self.create(1), Ok)
+    }
+
+    /// Of several processes that make the same generation, one wins and all use its key.
+    fn create(&self, generation: u32) -> Result<PrivateKey, Error> {
+        create_private_folder(&self.path)?;
+        // Leaving out the public half gives the PKCS#8 version that OpenSSL reads.
+        let pem = KeypairBytes { secret_key: Bytes::random()?.0, public_key: None }
+            .to_pkcs8_pem(LineEnding::LF)
+            .map_err(|cause| Error::Internal(cause.to_string()))?;
+        let path = self.file(generation);
+        // Temporary files have mode 0600.
+        let mut file = tempfile::NamedTempFile::new_in(&self.path).at(&self.path)?;
+        file.write_all(pem.as_bytes()).and_then(|()| file.as_file().sync_all()).at(&path)?;
+        match file.persist_noclobber(&path) {
+            Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error).at(&path),
+            _ => sync_folder(&self.path).and_then(|()| self.load(generation)),
+        }
+    }
+
+    fn load(&self, generation: u32) -> Result<PrivateKey, Error> {
+        let path = self.file(generation);
+        let pem = fs::read_to_string(&path).at(&path)?;
+        let Ok(key) = SigningKey::from_pkcs8_pem(&pem) else {
+            return Err(Error::BadKey { path, kind: "private" });
+        };
+        Ok(PrivateKey { public: PublicKey::new(key.verifying_key()), key, generation, path })
+    }
+
+    fn file(&self, generation: u32) -> PathBuf {
+        self.path.join(format!("{generation}.key"))
+    }
+}
+
+/// Makes a folder that only its owner can enter, and that outlasts a power cut.
+pub fn create_private_folder(path: &Path) -> Result<(), Error> {
+    let path = std::path::absolute(path).at(path)?;
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    DirBuilder::new().recursive(true).mode(0o700).create(&path).at(&path)?;
+    missing.into_iter().filter_map(Path::parent).try_for_each(sync_folder)
+}
+
+fn sync_folder(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|folder| folder.sync_all()).at(path)
+}
