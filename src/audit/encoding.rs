@@ -1,6 +1,9 @@
-//! Fixed-size binary values, which the format always writes as unpadded base64url.
+//! Binary values, which the format writes as unpadded base64url, and text as people save it.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 use std::str::FromStr;
 
 use base64::display::Base64Display;
@@ -8,7 +11,10 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
-use super::Error;
+use super::error::{At, Error};
+
+/// Room for the largest reply, indented and in UTF-16.
+const MAX_SAVED_MIB: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bytes<const N: usize>(pub [u8; N]);
@@ -68,6 +74,28 @@ impl<const N: usize> Serialize for Bytes<N> {
 
 impl<'de, const N: usize> Deserialize<'de> for Bytes<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        struct Text<const N: usize>;
+        impl<const N: usize> de::Visitor<'_> for Text<N> {
+            type Value = Bytes<N>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{N} bytes in base64url")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Bytes<N>, E> {
+                text.parse().map_err(E::custom)
+            }
+        }
+        deserializer.deserialize_str(Text)
     }
+}
+
+/// Reads a key, receipt or checkpoint. A shell's `>` may have added a BOM, or used UTF-16.
+pub fn read_saved_text(path: &Path) -> Result<String, Error> {
+    let (mut bytes, limit) = (Vec::new(), MAX_SAVED_MIB << 20);
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).at(path)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than {MAX_SAVED_MIB} MiB"))).at(path);
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -79,6 +79,33 @@ pub enum Error {
     #[diagnostic(help("set `audit_path` to a new file"))]
     NotAMirror { path: PathBuf },
 
+    #[error("there is no audit log at `{path}`")]
+    #[diagnostic(help(
+        "a managed service makes it when it first starts; name another with `--log`, or check a \
+         receipt alone with `--no-log`"
+    ))]
+    NoLog { path: PathBuf },
+
+    #[error("`{path}` is not an audit log")]
+    #[diagnostic(help("name the `audit.sqlite` file, and keep any `-wal` file beside it"))]
+    NotALog { path: PathBuf },
+
+    #[error("the audit log `{path}` changed while it was being read")]
+    #[diagnostic(help("a server has just started or stopped; run the command again"))]
+    ChangedWhileRead { path: PathBuf },
+
+    #[error("there is no trusted key to check signatures with")]
+    #[diagnostic(help("pass `--key FILE`; the operator makes it with `wren audit key export`"))]
+    NoTrustedKey,
+
+    #[error("the last record of `{path}` is not signed by a trusted key")]
+    #[diagnostic(help("run `wren audit verify`; after a rotation, export the new key"))]
+    UntrustedHead { path: PathBuf },
+
+    #[error("`{path}` is not a {expected}: {reason}")]
+    #[diagnostic(help("save the whole of it, exactly as it was given"))]
+    BadWitness { path: PathBuf, expected: &'static str, reason: String },
+
     #[error("cannot make an audit record: {0}")]
     #[diagnostic(help("report this as a bug"))]
     Internal(String),
@@ -88,6 +115,11 @@ impl Error {
     /// What the operator should do.
     pub fn advice(&self) -> String {
         self.help().map(|help| help.to_string()).unwrap_or_default()
+    }
+
+    pub(super) fn is_corruption(&self) -> bool {
+        let corrupt = Some(rusqlite::ErrorCode::DatabaseCorrupt);
+        matches!(self, Self::Database { cause, .. } if cause.sqlite_error_code() == corrupt)
     }
 }
 
@@ -112,6 +144,7 @@ impl<T> At<T> for rusqlite::Result<T> {
     fn at(self, path: &Path) -> Result<T, Error> {
         self.map_err(|cause| match cause.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DatabaseBusy) => Error::Locked { path: path.into() },
+            Some(rusqlite::ErrorCode::NotADatabase) => Error::NotALog { path: path.into() },
             _ => Error::Database { path: path.into(), cause },
         })
     }

@@ -9,10 +9,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
-use ed25519_dalek::pkcs8::{DecodePrivateKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
+use ed25519_dalek::pkcs8::{
+    DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
+};
 use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
 
-use super::encoding::{Bytes, Hash, Signature};
+use super::encoding::{Bytes, Hash, Signature, read_saved_text};
 use super::error::{At, Error};
 use super::record::Signable;
 
@@ -26,6 +28,30 @@ impl PublicKey {
     fn new(key: VerifyingKey) -> Self {
         let Bytes(hash) = Hash::of(&[key.as_bytes()]);
         Self { key, id: hex::encode(hash.split_at(16).0) }
+    }
+
+    /// `None` for a weak key, under which one signature would fit many messages.
+    pub(super) fn from_bytes(bytes: &Bytes<32>) -> Option<Self> {
+        VerifyingKey::from_bytes(&bytes.0).ok().filter(|key| !key.is_weak()).map(Self::new)
+    }
+
+    /// The keys of a PEM file, which may hold several, and text between them.
+    pub fn read(path: &Path) -> Result<Vec<Self>, Error> {
+        let text = read_saved_text(path)?;
+        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let blocks = lines.split_inclusive(|line| line.starts_with("-----END"));
+        let blocks = blocks.filter(|block| block.iter().any(|line| line.starts_with("-----")));
+        let keys: Option<Vec<_>> = blocks
+            .map(|block| VerifyingKey::from_public_key_pem(&block.join("\n")).ok())
+            .map(|key| Self::from_bytes(&Bytes(key?.to_bytes())))
+            .collect();
+        let keys = keys.filter(|keys| !keys.is_empty());
+        keys.ok_or_else(|| Error::BadKey { path: path.into(), kind: "public" })
+    }
+
+    /// The public halves of the signing keys under `$WREN_HOME`, oldest first.
+    pub fn in_home(home: &Path) -> Result<Vec<Self>, Error> {
+        Ok(KeyFolder::under(home).all()?.into_iter().map(|key| key.public).collect())
     }
 
     /// The fingerprint by which records name this key.
@@ -117,7 +143,7 @@ impl KeyFolder {
 
     fn load(&self, generation: u32) -> Result<PrivateKey, Error> {
         let path = self.file(generation);
-        let pem = fs::read_to_string(&path).at(&path)?;
+        let pem = read_saved_text(&path)?;
         let Ok(key) = SigningKey::from_pkcs8_pem(&pem) else {
             return Err(Error::BadKey { path, kind: "private" });
         };

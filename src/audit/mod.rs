@@ -20,10 +20,12 @@ mod event;
 mod keys;
 mod log;
 mod mirror;
+mod reader;
 mod receipt;
 mod record;
 mod schema;
 mod store;
+mod verify;
 mod watch;
 
 pub use error::{Error, Unavailable};
@@ -32,5 +34,9 @@ pub use event::{
 };
 pub use keys::PublicKey;
 pub use log::{Log, Options};
-pub use receipt::Receipt;
+pub use reader::Reader;
+pub use receipt::{Receipt, Signed};
 pub use schema::FILE_NAME;
+pub use verify::{
+    Asked, Check, LogSummary, Problem, Verification, Witness, checkpoint, counted, verify,
+};

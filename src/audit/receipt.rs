@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{Salt, Signature};
+use super::keys::PublicKey;
 use super::record::Statement;
 
 /// Proof that a request's record is on disk. Only a successful commit makes one.
@@ -23,4 +24,10 @@ pub struct Signed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) salt: Option<Salt>,
     pub(super) signature: Signature,
+}
+
+impl Signed {
+    pub(super) fn is_by(&self, key: &PublicKey) -> bool {
+        key.signed(&self.statement, &self.signature)
+    }
 }

@@ -29,7 +29,11 @@ pub struct Record<'a> {
     pub time: &'a str,
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    pub fn data<T: Deserialize<'a>>(&self) -> Option<T> {
+        serde_json::from_str(self.data.get()).ok()
+    }
+
     /// `text` is this record's stored form.
     pub fn statement(&self, text: &str) -> Statement {
         Statement {

@@ -6,8 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
 use super::Options;
 use super::encoding::{Bytes, Hash};
@@ -17,7 +16,7 @@ use super::keys::{KeyFolder, PrivateKey, create_private_folder};
 use super::mirror::Mirror;
 use super::receipt::Signed;
 use super::record::{Draft, Record, Statement};
-use super::schema::{self, FILE_NAME, Layout, Link, sql_seq};
+use super::schema::{self, FILE_NAME, Layout, Row, sql_seq};
 use super::watch::{Watched, companion};
 
 /// How long to sleep before asking again for a lock that another process holds.
@@ -67,10 +66,10 @@ impl Store {
         }
         let mut files = vec![Watched::new(path.clone())?];
         let db = connect(&path).at(&path)?;
-        if schema::layout(&db, &path)? == Layout::Blank {
+        if schema::layout(&db).at(&path)?.supported(&path)? == Layout::Blank {
             db.execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE").at(&path)?;
         }
-        let (key, head) = match schema::layout(&db, &path)? {
+        let (key, head) = match schema::layout(&db).at(&path)?.supported(&path)? {
             Layout::Blank => (keys.newest()?, None),
             Layout::Log => {
                 // A copy made for an auditor has no write-ahead log, and may be restored from.
@@ -115,12 +114,8 @@ impl Store {
         let Some(ours) = self.head.as_ref().filter(|ours| **ours != found.statement) else {
             return Ok(());
         };
-        let stored: Option<String> = self
-            .db
-            .prepare_cached("SELECT record FROM records WHERE seq = ?")
-            .and_then(|mut query| query.query_row([sql_seq(ours.seq)], |row| row.get(0)).optional())
-            .at(&self.path)?;
-        let stands = stored.is_some_and(|text| Hash::of(&[text.as_bytes()]) == ours.hash);
+        let stored = Row::get(&self.db, ours.seq).at(&self.path)?;
+        let stands = stored.is_some_and(|row| Hash::of(&[row.record.as_bytes()]) == ours.hash);
         if !stands || found.statement.log != self.log {
             return Err(tampered(
                 &self.path,
@@ -198,9 +193,7 @@ impl Store {
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let db = Connection::open(path)?;
     db.busy_timeout(Duration::ZERO)?;
-    // A trigger planted in the file could swallow an insert.
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    schema::distrust(&db)?;
     db.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
     )?;
@@ -209,14 +202,11 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 /// The last record's key id and statement, not yet verified.
 fn last_record(db: &Connection, path: &Path) -> Result<(String, Signed), Error> {
-    let read = |row: &rusqlite::Row<'_>| {
-        Ok(Link::read(row).map(|link| (link.record.key.to_owned(), link.signed())))
-    };
-    db.prepare_cached("SELECT seq, record, signature FROM records ORDER BY seq DESC LIMIT 1")
-        .and_then(|mut query| query.query_row([], read).optional())
-        .at(path)?
-        .flatten()
-        .ok_or_else(|| tampered(path, "its last record is missing or malformed"))
+    let head = Row::last(db).at(path)?.and_then(|row| {
+        let record = row.parse()?;
+        Some((record.key.to_owned(), row.signed(&record)?))
+    });
+    head.ok_or_else(|| tampered(path, "its last record is missing or malformed"))
 }
 
 fn signer(keys: &KeyFolder, id: &str, head: &Signed, path: &Path) -> Result<PrivateKey, Error> {
@@ -226,7 +216,7 @@ fn signer(keys: &KeyFolder, id: &str, head: &Signed, path: &Path) -> Result<Priv
 }
 
 fn check_signature(key: &PrivateKey, head: &Signed, path: &Path) -> Result<(), Error> {
-    if key.public.signed(&head.statement, &head.signature) {
+    if head.is_by(&key.public) {
         return Ok(());
     }
     Err(tampered(path, format!("its last record, {}, has a false signature", head.statement.seq)))

@@ -26,6 +26,20 @@ impl Watched {
     }
 }
 
+/// Changes whenever a file is written to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub bytes: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        let found = fs::metadata(path).at(path)?;
+        Ok(Self { bytes: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
+    }
+}
+
 /// SQLite's `-wal` or `-shm` file.
 pub fn companion(database: &Path, suffix: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();

@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod audit;
 mod failure;
 
 use std::process::ExitCode;
@@ -23,11 +24,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Verify, search and hand over the audit log
+    Audit(audit::Args),
+}
 
 impl Command {
     fn run(self) -> Outcome {
-        match self {}
+        match self {
+            Self::Audit(args) => audit::run(args),
+        }
     }
 }
 

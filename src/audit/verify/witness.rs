@@ -1,0 +1,164 @@
+//! Files kept outside the log: saved replies, checkpoints, and the requests that were sent.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use crate::audit::encoding::read_saved_text;
+use crate::audit::error::Error;
+use crate::audit::keys::PublicKey;
+use crate::audit::receipt::Signed;
+
+/// A receipt or a checkpoint.
+pub struct Witness {
+    pub(super) name: String,
+    /// `None` if it has been altered past reading.
+    signed: Option<Signed>,
+    /// The canonical reply that a receipt came with.
+    reply: Option<String>,
+}
+
+impl Witness {
+    /// Reads a saved reply, alone or inside its MCP result.
+    pub fn receipt(path: &Path) -> Result<Self, Error> {
+        let mut text = read_saved_text(path)?;
+        let mut reply = parse(&text, path)?;
+        let inner = ["/content/0/text", "/result/content/0/text"].map(|at| reply.pointer(at));
+        if let (None, [Some(Value::String(inner)), _] | [_, Some(Value::String(inner))]) =
+            (reply.get("receipt"), inner)
+        {
+            text = inner.clone();
+            reply = parse(&text, path)?;
+        }
+        let receipt = reply.as_object_mut().and_then(|reply| reply.shift_remove("receipt"));
+        let receipt = receipt.ok_or_else(|| not_a(path, "saved reply", "it has no `receipt`"))?;
+        let plain = serde_json::from_str::<Unambiguous>(&text).is_ok();
+        let signed = serde_json::from_value(receipt).ok().filter(|_| plain);
+        let reply = Some(serde_json_canonicalizer::to_string(&reply)?);
+        Ok(Self { name: path.display().to_string(), signed, reply })
+    }
+
+    /// Reads what `wren audit checkpoint` printed. The `receipt` of a reply serves as well.
+    pub fn checkpoint(path: &Path) -> Result<Self, Error> {
+        let saved = parse(&read_saved_text(path)?, path)?;
+        let checkpoint = saved.get("receipt").unwrap_or(&saved);
+        if checkpoint.get("seq").is_none() {
+            return Err(not_a(path, "checkpoint", "it has no `seq`"));
+        }
+        let signed = Signed::deserialize(checkpoint).ok();
+        Ok(Self { name: path.display().to_string(), signed, reply: None })
+    }
+
+    pub(super) fn is_receipt(&self) -> bool {
+        self.reply.is_some()
+    }
+
+    /// Its statement, or why that cannot be believed.
+    pub(super) fn genuine(&self, keys: &[PublicKey]) -> Result<&Signed, String> {
+        let name = &self.name;
+        let signed = self.signed.as_ref().filter(|it| keys.iter().any(|key| it.is_by(key)));
+        let signed = signed
+            .ok_or_else(|| format!("`{name}` was changed, or is not signed by a trusted key"))?;
+        let Some(reply) = &self.reply else { return Ok(signed) };
+        let digest = signed.salt.map(|salt| salt.reply_digest(reply.as_bytes()));
+        if digest.is_none() || digest != signed.statement.reply {
+            let seq = signed.statement.seq;
+            return Err(format!(
+                "`{name}` was changed: it is not the reply signed as record {seq}"
+            ));
+        }
+        Ok(signed)
+    }
+
+    pub(super) fn answers(&self, asked: &Asked) -> bool {
+        self.signed.as_ref().filter(|_| self.is_receipt()).is_some_and(|signed| {
+            let digest = signed.salt.map(|salt| salt.request_digest(asked.text.as_bytes()));
+            digest.is_some() && digest == signed.statement.request
+        })
+    }
+}
+
+/// A request that someone says was sent: `{"tool": …, "arguments": …}`.
+pub struct Asked {
+    pub(super) name: String,
+    text: String,
+}
+
+impl Asked {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let text = read_saved_text(path)?;
+        serde_json::from_str::<Unambiguous>(&text)
+            .map_err(|cause| not_a(path, "request", cause))?;
+        let text = serde_json_canonicalizer::to_string(&parse(&text, path)?)?;
+        Ok(Self { name: path.display().to_string(), text })
+    }
+}
+
+fn parse(text: &str, path: &Path) -> Result<Value, Error> {
+    serde_json::from_str(text).map_err(|cause| not_a(path, "JSON file", cause))
+}
+
+fn not_a(path: &Path, expected: &'static str, reason: impl ToString) -> Error {
+    Error::BadWitness { path: path.into(), expected, reason: reason.to_string() }
+}
+
+/// JSON that shows a reader nothing that its canonical form leaves out: no repeated key, and no
+/// whole number that a double would round.
+struct Unambiguous;
+
+impl<'de> Deserialize<'de> for Unambiguous {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+impl<'de> Visitor<'de> for Unambiguous {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self, A::Error> {
+        let mut seen = HashSet::new();
+        while let Some((key, Self)) = map.next_entry::<String, Self>()? {
+            if !seen.insert(key) {
+                return Err(de::Error::custom("a key is repeated"));
+            }
+        }
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(Self) = items.next_element()? {}
+        Ok(self)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self, E> {
+        let exact = number < 1 << 53 || (number as f64).to_string() == number.to_string();
+        if exact { Ok(self) } else { Err(E::custom("a number has too many digits")) }
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self, E> {
+        self.visit_u64(number.unsigned_abs())
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+}
