@@ -1,3 +1,29 @@
-//! SQL: parse, bind to a plan, print.
+//! SQL: text is parsed to a [`Statement`], bound to a [`Plan`], and printed for the engine.
 
+mod bind;
+mod catalog;
+mod error;
+pub mod eval;
 pub mod functions;
+mod parse;
+pub mod plan;
+mod print;
+mod storage;
+
+pub use bind::{Properties, bind, bind_columns, bind_source, bind_view};
+pub use catalog::Catalog;
+pub use error::{Error, ErrorKind, Limit};
+pub use parse::{Clause, Statement, TokenId, Tokens, parse};
+pub use plan::Plan;
+pub use print::{print, quote_if_needed, quote_name, quote_text};
+pub use storage::{PhysicalTable, Storage};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// A thread with this much stack binds, proves and prints any statement within the limits.
+pub const STACK_BYTES: usize = 64 << 20;
+
+/// Runs recursive work on a stack that is deep enough, switching to a new one if need be.
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES / 4 * 3, STACK_BYTES, work)
+}

@@ -1,0 +1,380 @@
+//! Expressions.
+
+use sqlparser::ast::{self, BinaryOperator as Binary, UnaryOperator as Unary};
+
+use super::{Author, Binder, name_parts, refuse};
+use crate::project::Name;
+use crate::sql::catalog::unbracketed;
+use crate::sql::plan::{Comparison, Expr, Literal, Op, Subquery, SubqueryKind};
+use crate::sql::{Error, Result};
+
+impl<'a> Binder<'a> {
+    pub(super) fn expr(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
+        self.deeper(1, |binder| binder.node(unbracketed(expr)))
+    }
+
+    pub(super) fn exprs(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a ast::Expr>,
+    ) -> Result<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    pub(super) fn optional(&mut self, expr: Option<&'a ast::Expr>) -> Result<Option<Expr>> {
+        expr.map(|expr| self.expr(expr)).transpose()
+    }
+
+    fn op(&mut self, op: Op, operands: impl IntoIterator<Item = &'a ast::Expr>) -> Result<Expr> {
+        Ok(Expr::Op(op, self.exprs(operands)?))
+    }
+
+    fn test(&mut self, negated: bool, op: Op, operands: &[&'a ast::Expr]) -> Result<Expr> {
+        Ok(self.op(op, operands.iter().copied())?.negated_if(negated))
+    }
+
+    fn node(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
+        use ast::Expr as E;
+        match expr {
+            E::Identifier(name) => self.name(&[name]),
+            E::CompoundIdentifier(parts) => self.name(&parts.iter().collect::<Vec<_>>()),
+            E::CompoundFieldAccess { root, access_chain } => {
+                self.deeper(access_chain.len(), |binder| binder.chain(root, access_chain))
+            }
+            E::Value(ast::ValueWithSpan { value, span: _ }) => self.literal(value),
+            E::Nested(inner) => self.expr(inner),
+            E::IsNull(x) | E::IsUnknown(x) => self.test(false, Op::IsNull, &[x]),
+            E::IsNotNull(x) | E::IsNotUnknown(x) => self.test(true, Op::IsNull, &[x]),
+            E::IsTrue(x) => self.test(false, Op::Is(true), &[x]),
+            E::IsNotTrue(x) => self.test(true, Op::Is(true), &[x]),
+            E::IsFalse(x) => self.test(false, Op::Is(false), &[x]),
+            E::IsNotFalse(x) => self.test(true, Op::Is(false), &[x]),
+            E::IsDistinctFrom(a, b) => self.test(false, Op::IsDistinctFrom, &[a, b]),
+            E::IsNotDistinctFrom(a, b) => self.test(true, Op::IsDistinctFrom, &[a, b]),
+            E::Between { expr, negated, low, high } => {
+                self.test(*negated, Op::Between, &[expr, low, high])
+            }
+            E::In { expr, target, negated, global } => {
+                refuse(*global, "`GLOBAL IN`")?;
+                Ok(self.membership(expr, target)?.negated_if(*negated))
+            }
+            E::Like { negated, any, expr: text, pattern, escape_char }
+            | E::ILike { negated, any, expr: text, pattern, escape_char } => {
+                refuse(*any, "`LIKE ANY`")?;
+                let op = Op::Like(if matches!(expr, E::Like { .. }) { "LIKE" } else { "ILIKE" });
+                let operands = [&**text, pattern].into_iter().chain(escape_char.as_deref());
+                Ok(self.op(op, operands)?.negated_if(*negated))
+            }
+            E::SimilarTo { negated, expr, pattern, escape_char } => {
+                refuse(escape_char.is_some(), "`SIMILAR TO … ESCAPE`")?;
+                self.test(*negated, Op::Like("SIMILAR TO"), &[expr, pattern])
+            }
+            E::BinaryOp { left, op, right } => self.binary(left, op, right),
+            E::UnaryOp { op, expr } => self.unary(op, expr),
+            E::AnyOp { left, compare_op, right, is_some: _ } => {
+                self.any(left, comparison(compare_op)?, right)
+            }
+            E::AllOp { left, compare_op, right } => {
+                Ok(self.any(left, comparison(compare_op)?.negated(), right)?.negated_if(true))
+            }
+            E::Cast { kind, expr, data_type, format } => {
+                refuse(format.is_some(), "`CAST … FORMAT`")?;
+                let or_null = matches!(kind, ast::CastKind::TryCast | ast::CastKind::SafeCast);
+                let ast::DataType::Custom(name, _) = data_type else {
+                    return Err(Error::unsupported("this type"));
+                };
+                self.op(
+                    Op::Cast { to: Name::new(&super::single_name(name)?.value), or_null },
+                    [&**expr],
+                )
+            }
+            E::AtTimeZone { timestamp, time_zone } => {
+                self.test(false, Op::Infix("AT TIME ZONE"), &[timestamp, time_zone])
+            }
+            E::Collate { expr, collation: name } => {
+                self.op(Op::Collate(collation(name)?), [&**expr])
+            }
+            E::Function(function) => self.call(function, None),
+            E::Case { case_token: _, end_token: _, operand, conditions, else_result } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref())
+            }
+            E::Exists { subquery, negated } => {
+                Ok(self.inner(SubqueryKind::Exists, subquery)?.negated_if(*negated))
+            }
+            E::Subquery(subquery) => self.inner(SubqueryKind::Scalar, subquery),
+            E::Tuple(items) => self.op(Op::Row, items),
+            E::Array(ast::Array { elem, named: _ }) => self.op(Op::List, elem),
+            E::Dictionary(fields) => {
+                let names = fields.iter().map(|field| Name::new(&field.key.value)).collect();
+                self.op(Op::Struct(names), fields.iter().map(|field| &*field.value))
+            }
+            E::Map(ast::Map { entries }) => {
+                let keys = self.op(Op::List, entries.iter().map(|entry| &*entry.key))?;
+                let values = self.op(Op::List, entries.iter().map(|entry| &*entry.value))?;
+                self.builtin("map", vec![keys, values])
+            }
+            E::Lambda(lambda) => self.lambda(lambda),
+            E::Wildcard(_) | E::QualifiedWildcard(..) => {
+                Err(Error::unsupported("`*` in this place"))
+            }
+            E::GroupingSets(_) | E::Cube(_) | E::Rollup(_) => {
+                Err(Error::unsupported("a grouping set here"))
+            }
+            // The parser front either refuses these or makes plain calls and casts of them.
+            E::JsonAccess { .. }
+            | E::IsJson { .. }
+            | E::IsNormalized { .. }
+            | E::RLike { .. }
+            | E::Convert { .. }
+            | E::Extract { .. }
+            | E::Ceil { .. }
+            | E::Floor { .. }
+            | E::Position { .. }
+            | E::Substring { .. }
+            | E::Trim { .. }
+            | E::Overlay { .. }
+            | E::Prefixed { .. }
+            | E::TypedString(_)
+            | E::Struct { .. }
+            | E::Named { .. }
+            | E::Interval(_)
+            | E::MatchAgainst { .. }
+            | E::OuterJoin(_)
+            | E::Prior(_)
+            | E::MemberOf(_) => Err(Error::unsupported("this kind of expression")),
+        }
+    }
+
+    fn literal(&mut self, value: &ast::Value) -> Result<Expr> {
+        use ast::Value as V;
+        let text = match value {
+            V::Null => return Ok(Expr::NULL),
+            V::Boolean(truth) => return Ok(Expr::Literal(Literal::Bool(*truth))),
+            V::Number(digits, is_long) => {
+                let digits = digits.replace('_', "");
+                refuse(*is_long || digits.parse::<f64>().is_err(), "this form of number")?;
+                return Ok(Expr::Literal(Literal::Number(digits.into())));
+            }
+            V::SingleQuotedString(text)
+            | V::EscapedStringLiteral(text)
+            | V::NationalStringLiteral(text) => text,
+            V::DollarQuotedString(ast::DollarQuotedString { value, tag: _ }) => value,
+            V::Placeholder(_) => return Err(Error::unsupported("a parameter")),
+            _ => return Err(Error::unsupported("this kind of literal")),
+        };
+        refuse(text.contains('\0'), "a NUL character")?;
+        self.grow(text.len() / 16, 0)?;
+        Ok(Expr::text(text))
+    }
+
+    fn binary(
+        &mut self,
+        left: &'a ast::Expr,
+        op: &'a Binary,
+        right: &'a ast::Expr,
+    ) -> Result<Expr> {
+        const PLAIN: [&str; 14] =
+            ["^", "&", "|", "<<", ">>", "&&", "@>", "<@", "^@", "<=>", "<->", "->", "->>", "~*"];
+        let (negated, op) = match op {
+            Binary::And | Binary::Or => return self.connective(left, op, right),
+            Binary::Plus => (false, Op::Infix("+")),
+            Binary::Minus => (false, Op::Infix("-")),
+            Binary::Multiply => (false, Op::Infix("*")),
+            Binary::Divide => (false, Op::Infix("/")),
+            Binary::DuckIntegerDivide => (false, Op::Infix("//")),
+            Binary::Modulo => (false, Op::Infix("%")),
+            Binary::StringConcat => (false, Op::Infix("||")),
+            Binary::PGRegexMatch => (false, Op::Infix("~")),
+            Binary::Custom(symbol) if symbol.ends_with("IN") => {
+                let operands = self.exprs([right, left])?;
+                return Ok(self.builtin("contains", operands)?.negated_if(symbol != "IN"));
+            }
+            Binary::Custom(symbol) => {
+                let op = match symbol.trim_start_matches('!') {
+                    "~~" => Op::Like("LIKE"),
+                    "~~*" => Op::Like("ILIKE"),
+                    "~~~" => Op::Like("GLOB"),
+                    "~" => Op::Infix("~"),
+                    other => {
+                        let known = PLAIN.into_iter().find(|known| *known == other);
+                        Op::Infix(known.ok_or_else(|| Error::unsupported("this operator"))?)
+                    }
+                };
+                (symbol.starts_with('!'), op)
+            }
+            other => (false, Op::Compare(comparison(other)?)),
+        };
+        self.test(negated, op, &[left, right])
+    }
+
+    /// A chain of `AND` or of `OR` is one node, so its length is no depth.
+    fn connective(
+        &mut self,
+        left: &'a ast::Expr,
+        op: &Binary,
+        right: &'a ast::Expr,
+    ) -> Result<Expr> {
+        let (mut pending, mut operands) = (vec![right, left], Vec::new());
+        while let Some(next) = pending.pop() {
+            match unbracketed(next) {
+                ast::Expr::BinaryOp { left, op: same, right } if same == op => {
+                    pending.extend([&**right, &**left])
+                }
+                operand => operands.push(self.expr(operand)?),
+            }
+        }
+        Ok(Expr::Op(if *op == Binary::And { Op::And } else { Op::Or }, operands))
+    }
+
+    fn unary(&mut self, op: &Unary, operand: &'a ast::Expr) -> Result<Expr> {
+        let op = match op {
+            Unary::Not => Op::Not,
+            Unary::Minus => Op::Prefix("-"),
+            Unary::Plus => Op::Prefix("+"),
+            Unary::BitwiseNot => Op::Prefix("~"),
+            Unary::Hash => return self.positional(operand),
+            Unary::PGAbs if matches!(self.context.author, Author::RowRule(..)) => {
+                return self.property(operand);
+            }
+            Unary::PGAbs | Unary::PGPostfixFactorial => {
+                let operands = self.exprs([operand])?;
+                return self
+                    .builtin(if *op == Unary::PGAbs { "abs" } else { "factorial" }, operands);
+            }
+            _ => return Err(Error::unsupported("this operator")),
+        };
+        self.op(op, [operand])
+    }
+
+    /// `#2` is the second column of the tables in `FROM`, with none merged.
+    fn positional(&mut self, position: &ast::Expr) -> Result<Expr> {
+        let frame = &self.context.frame;
+        refuse(frame.is_open(), "a positional reference to the database's table")?;
+        let mut columns: Vec<_> =
+            frame.tables().iter().flat_map(|t| t.columns(self.project)).collect();
+        self.grow(columns.len() / 8, 0)?;
+        match super::query::ordinal(position, columns.len()) {
+            Ok(Some(index)) => Ok(columns.swap_remove(index).1),
+            _ => Err(Error::unavailable_column()),
+        }
+    }
+
+    fn membership(&mut self, needle: &'a ast::Expr, target: &'a ast::InTarget) -> Result<Expr> {
+        let query = match target {
+            ast::InTarget::Subquery(query) => query,
+            ast::InTarget::List(items) => {
+                return self.op(Op::In, std::iter::once(needle).chain(items));
+            }
+            ast::InTarget::Unnest(_) | ast::InTarget::Table { .. } => {
+                return Err(Error::unsupported("this form of `IN`"));
+            }
+        };
+        let needle = self.expr(needle)?;
+        self.inner(SubqueryKind::Any(Comparison::Eq, needle), query)
+    }
+
+    fn any(&mut self, left: &'a ast::Expr, test: Comparison, right: &'a ast::Expr) -> Result<Expr> {
+        let ast::Expr::Subquery(query) = unbracketed(right) else {
+            return self.op(Op::CompareAny(test), [left, right]);
+        };
+        let left = self.expr(left)?;
+        self.inner(SubqueryKind::Any(test, left), query)
+    }
+
+    pub(super) fn inner(&mut self, kind: SubqueryKind, query: &'a ast::Query) -> Result<Expr> {
+        let query = self.subquery(query)?;
+        let width = self.plan[query].names.len();
+        if matches!(kind, SubqueryKind::Scalar | SubqueryKind::Array) && width != 1 {
+            return Err(Error::invalid("a subquery that is used as a value must have one column"));
+        }
+        Ok(Expr::Subquery(Box::new(Subquery { kind, query })))
+    }
+
+    fn case(
+        &mut self,
+        operand: Option<&'a ast::Expr>,
+        branches: &'a [ast::CaseWhen],
+        otherwise: Option<&'a ast::Expr>,
+    ) -> Result<Expr> {
+        let operand = self.optional(operand)?;
+        let is_volatile = operand.as_ref().is_some_and(|operand| {
+            operand.has_call(|call| call.traits.volatile || call.traits.returns_set)
+        });
+        let mut parts: Vec<_> = operand.iter().filter(|_| is_volatile).cloned().collect();
+        for ast::CaseWhen { condition, result } in branches {
+            let condition = match &operand {
+                Some(operand) if !is_volatile => {
+                    Expr::equals(self.copy(operand)?, self.expr(condition)?)
+                }
+                _ => self.expr(condition)?,
+            };
+            parts.extend([condition, self.expr(result)?]);
+        }
+        parts.push(self.optional(otherwise)?.unwrap_or(Expr::NULL));
+        Ok(Expr::Op(if is_volatile { Op::Switch } else { Op::Case }, parts))
+    }
+
+    fn lambda(&mut self, lambda: &'a ast::LambdaFunction) -> Result<Expr> {
+        let ast::LambdaFunction { params, body, syntax: _ } = lambda;
+        let (visible, first) = (self.context.lambdas.len(), self.lambda_parameters);
+        for ast::LambdaFunctionParameter { name, data_type } in params.iter() {
+            refuse(data_type.is_some(), "a typed lambda parameter")?;
+            self.context.lambdas.push((Name::new(&name.value), self.lambda_parameters));
+            self.lambda_parameters += 1;
+        }
+        let lambda = self.op(Op::Lambda(first..self.lambda_parameters), [&**body]);
+        self.context.lambdas.truncate(visible);
+        lambda
+    }
+
+    /// Fields, subscripts and method calls after a value. Leading names may be one dotted name.
+    fn chain(&mut self, root: &'a ast::Expr, chain: &'a [ast::AccessExpr]) -> Result<Expr> {
+        use ast::AccessExpr::{Dot, Subscript};
+        let mut links = chain.iter().peekable();
+        let mut value = match root {
+            ast::Expr::Identifier(first) => {
+                let mut parts = vec![first];
+                while let Some(Dot(ast::Expr::Identifier(part))) = links.peek() {
+                    parts.push(part);
+                    links.next();
+                }
+                self.name(&parts)?
+            }
+            _ => self.expr(root)?,
+        };
+        for link in links {
+            value = match link {
+                Dot(ast::Expr::Identifier(field)) => {
+                    Expr::Op(Op::Field(Name::new(&field.value)), vec![value])
+                }
+                Dot(ast::Expr::Function(method)) => self.call(method, Some(value))?,
+                Dot(_) => return Err(Error::unsupported("this kind of field")),
+                Subscript(ast::Subscript::Index { index }) => {
+                    Expr::Op(Op::Index, vec![value, self.expr(index)?])
+                }
+                Subscript(ast::Subscript::Slice { lower_bound, upper_bound, stride }) => {
+                    let bounds = [lower_bound, upper_bound, stride];
+                    let mut operands = vec![value];
+                    operands.extend(self.exprs(bounds.into_iter().flatten())?);
+                    Expr::Op(Op::Slice(bounds.map(Option::is_some)), operands)
+                }
+            };
+        }
+        Ok(value)
+    }
+}
+
+fn comparison(op: &Binary) -> Result<Comparison> {
+    Ok(match op {
+        Binary::Eq => Comparison::Eq,
+        Binary::NotEq => Comparison::NotEq,
+        Binary::Lt => Comparison::Lt,
+        Binary::LtEq => Comparison::LtEq,
+        Binary::Gt => Comparison::Gt,
+        Binary::GtEq => Comparison::GtEq,
+        _ => return Err(Error::unsupported("this operator")),
+    })
+}
+
+pub(super) fn collation(name: &ast::ObjectName) -> Result<Vec<Name>> {
+    Ok(name_parts(name)?.into_iter().map(|part| Name::new(&part.value)).collect())
+}

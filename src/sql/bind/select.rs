@@ -1,0 +1,232 @@
+//! One `SELECT` block.
+
+use sqlparser::ast;
+
+use super::query::{Modifiers, within_width};
+use super::{Binder, refuse};
+use crate::project::Name;
+use crate::sql::functions::Kind;
+use crate::sql::plan::{
+    Body, Call, Distinct, Expr, Grouping, Origin, Output, Query, QueryId, Select,
+};
+use crate::sql::{Error, ErrorKind, Result, TokenId};
+
+/// A select list as it is built.
+#[derive(Default)]
+struct List {
+    names: Vec<Name>,
+    outputs: Vec<Output>,
+    /// The outputs that have an explicit alias.
+    aliased: Vec<usize>,
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn select(
+        &mut self,
+        select: &'a ast::Select,
+        modifiers: Modifiers<'a>,
+    ) -> Result<QueryId> {
+        Ok(self.in_frame(|binder| binder.clauses(select, modifiers))?.0)
+    }
+
+    fn clauses(&mut self, select: &'a ast::Select, modifiers: Modifiers<'a>) -> Result<QueryId> {
+        let ast::Select {
+            select_token,
+            optimizer_hints,
+            distinct,
+            select_modifiers,
+            top,
+            top_before_distinct: _,
+            projection,
+            exclude,
+            into,
+            from,
+            lateral_views,
+            prewhere,
+            selection,
+            connect_by,
+            group_by,
+            cluster_by,
+            distribute_by,
+            sort_by,
+            having,
+            named_window,
+            qualify,
+            window_before_qualify: _,
+            value_table_mode,
+            flavor,
+        } = select;
+        if into.is_some() {
+            return Err(ErrorKind::NotAQuery.into());
+        }
+        let is_foreign = !optimizer_hints.is_empty()
+            || select_modifiers.is_some()
+            || top.is_some()
+            || exclude.is_some()
+            || !lateral_views.is_empty()
+            || prewhere.is_some()
+            || !connect_by.is_empty()
+            || !(cluster_by.is_empty() && distribute_by.is_empty() && sort_by.is_empty())
+            || value_table_mode.is_some();
+        refuse(is_foreign, "a clause of another dialect")?;
+
+        let first_rel = self.next_rel();
+        let token = TokenId::of(select_token.0.span);
+        self.context.frame.first_rel = first_rel;
+        let from = self.from(from)?;
+        self.context.frame.windows = named_window;
+        let List { names, outputs, aliased } = match flavor {
+            ast::SelectFlavor::FromFirstNoSelect => self.implied_star()?,
+            ast::SelectFlavor::Standard | ast::SelectFlavor::FromFirst => {
+                self.list(projection, token)?
+            }
+        };
+        let filter = self.condition(selection.as_ref())?;
+        let sample = token.and_then(|token| self.sample(token));
+        let token = token.filter(|_| self.is_caller());
+        let block = Select { from, sample, filter, outputs, token, ..Select::default() };
+        let id = self.add_query(Query::new(Body::Select(Box::new(block)), names, first_rel));
+
+        let grouping = self.grouping(id, group_by, &aliased)?;
+        if having.is_some() {
+            let keys = grouping.iter().flat_map(|grouping| &grouping.keys);
+            let keys = keys.filter_map(|key| self.plan[id].key(key)).cloned().collect();
+            self.context.frame.having_keys = Some(keys);
+        }
+        let having = self.condition(having.as_ref())?;
+        self.context.frame.having_keys = None;
+        let qualify = self.condition(qualify.as_ref())?;
+
+        let names = self.plan[id].names.clone();
+        let position = |key: &ast::Expr| output_named(&names, &aliased, key);
+        let distinct = match distinct {
+            None | Some(ast::Distinct::All) => Distinct::No,
+            Some(ast::Distinct::Distinct) => Distinct::Rows,
+            Some(ast::Distinct::On(items)) => {
+                let mut keys = Vec::new();
+                for item in items {
+                    keys.extend(self.sort_keys(id, item, &position)?);
+                }
+                Distinct::On(keys)
+            }
+        };
+        self.sort_and_cut(id, modifiers, &position)?;
+        if let Body::Select(block) = &mut self.plan[id].body {
+            (block.grouping, block.having) = (grouping, having);
+            (block.qualify, block.distinct) = (qualify, distinct);
+        }
+        self.settle_grouping(id)?;
+        Ok(id)
+    }
+
+    /// Notes a block that folds its rows without `GROUP BY`, and refuses misplaced aggregates.
+    fn settle_grouping(&mut self, id: QueryId) -> Result<()> {
+        let query = &self.plan[id];
+        let Some(select) = query.select() else { return Ok(()) };
+        let outputs = select.outputs.iter().map(|output| &output.expr);
+        let is_folded = select.having.is_some()
+            || outputs.chain(query.results()).any(|expr| expr.has_call(Call::is_group_aggregate));
+        let keys = select.grouping.iter().flat_map(|grouping| &grouping.keys);
+        let mut early = select.filter.iter().chain(keys.filter_map(|key| query.key(key)));
+        if early.any(|expr| expr.has_call(|call| call.traits.kind != Kind::Scalar)) {
+            return Err(Error::invalid(
+                "`WHERE` and `GROUP BY` cannot use an aggregate or a window",
+            ));
+        }
+        if let Body::Select(select) = &mut self.plan[id].body
+            && is_folded
+        {
+            select
+                .grouping
+                .get_or_insert_with(|| Grouping { keys: Vec::new(), sets: vec![Vec::new()] });
+        }
+        Ok(())
+    }
+
+    /// A condition. With `COLUMNS` in it, it must hold for each of them.
+    fn condition(&mut self, condition: Option<&'a ast::Expr>) -> Result<Option<Expr>> {
+        let Some(condition) = condition else { return Ok(None) };
+        Ok(Expr::all(self.expanded(condition)?.into_iter().map(|(_, value)| value).collect()))
+    }
+
+    fn implied_star(&mut self) -> Result<List> {
+        let mut list = List::default();
+        for (name, value) in self.star(None, None)? {
+            list.push(name, value, Origin::Implied);
+        }
+        Ok(list)
+    }
+
+    fn list(&mut self, items: &'a [ast::SelectItem], block: Option<TokenId>) -> Result<List> {
+        let mut list = List::default();
+        let mut spellings = None;
+        let is_caller = self.is_caller();
+        let origin = |origin| if is_caller { origin } else { Origin::Implied };
+        for (position, item) in items.iter().enumerate() {
+            let (written, alias) = match item {
+                ast::SelectItem::UnnamedExpr(expr) => (expr, None),
+                ast::SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
+                ast::SelectItem::ExprWithAliases { .. } => {
+                    return Err(Error::unsupported("several aliases for one item"));
+                }
+                ast::SelectItem::Wildcard(_) | ast::SelectItem::QualifiedWildcard(..) => {
+                    for (name, value) in self.star_item(item)? {
+                        list.push(name, value, origin(Origin::Star(position)));
+                    }
+                    within_width(list.names.len())?;
+                    continue;
+                }
+            };
+            for (matched, value) in self.expanded(written)? {
+                if let Some(fields) = self.unnested_struct(&value)? {
+                    fields
+                        .into_iter()
+                        .for_each(|(n, field)| list.push(n, field, origin(Origin::Written)));
+                    continue;
+                }
+                let name = match (alias, matched) {
+                    (Some(alias), Some(matched)) => matched.fill(&alias.value),
+                    (Some(alias), None) => Name::new(&alias.value),
+                    (None, Some(matched)) => matched.name,
+                    (None, None) => self.engine_name(written, &value).unwrap_or_else(|| {
+                        let Some((tokens, block)) =
+                            self.context.statement.map(|s| s.tokens()).zip(block)
+                        else {
+                            return Name::default();
+                        };
+                        let items = spellings.get_or_insert_with(|| tokens.select_items(block));
+                        tokens.spelling(items.get(position).cloned().unwrap_or_default()).into()
+                    }),
+                };
+                if alias.is_some() {
+                    list.aliased.push(list.names.len());
+                    self.context.frame.add_alias(name.clone(), value.clone());
+                }
+                list.push(name, value, origin(Origin::Written));
+            }
+            within_width(list.names.len())?;
+        }
+        if list.names.is_empty() {
+            return Err(Error::invalid("the select list has no columns left"));
+        }
+        Ok(list)
+    }
+}
+
+impl List {
+    fn push(&mut self, name: Name, expr: Expr, origin: Origin) {
+        self.names.push(name);
+        self.outputs.push(Output { expr, origin });
+    }
+}
+
+/// The output that a bare name picks: the last with that alias, or else the only one so named.
+fn output_named(names: &[Name], aliased: &[usize], key: &ast::Expr) -> Option<usize> {
+    let ast::Expr::Identifier(wanted) = key else { return None };
+    let is_named =
+        |at: &usize| names.get(*at).is_some_and(|n| n.eq_ignore_ascii_case(&wanted.value));
+    aliased.iter().copied().rfind(is_named).or_else(|| {
+        let mut named = (0..names.len()).filter(is_named);
+        named.next().filter(|_| named.next().is_none())
+    })
+}

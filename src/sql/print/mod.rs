@@ -1,0 +1,356 @@
+//! Writes a plan as DuckDB's SQL.
+//!
+//! Every table is given a name of ours, every column is qualified by it, and every operation is
+//! bracketed. So the engine resolves nothing that the binder did not.
+
+mod expr;
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+use super::catalog::Rows;
+use super::plan::{
+    Body, Col, Distinct, Expr, From, Grouping, JoinKind, Key, Literal, Op, Query, QueryId,
+};
+use super::plan::{Read, RelId, Sample, Select, SetOp, Sort, Source, Usage};
+use super::{Catalog, PhysicalTable, Plan, with_stack};
+use crate::project::ColumnRef;
+
+/// With `max_rows`, a sort keeps only that many rows, and one more to show that there are more.
+/// An unsorted result needs no limit, since the engine streams it.
+pub fn print(catalog: &Catalog, plan: &Plan, max_rows: Option<usize>) -> String {
+    with_stack(|| {
+        let mut printer =
+            Printer { catalog, plan, out: String::with_capacity(1024), inside: Vec::new() };
+        printer.query(plan.root(), max_rows.map(|rows| rows.saturating_add(1)));
+        printer.out
+    })
+}
+
+pub fn quote_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub fn quote_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+pub fn quote_if_needed(name: &str) -> Cow<'_, str> {
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word && !super::bind::is_keyword(name) { name.into() } else { quote_name(name).into() }
+}
+
+struct Printer<'a> {
+    catalog: &'a Catalog,
+    plan: &'a Plan,
+    out: String,
+    /// The reads whose own definitions are being written, and so see the source's columns.
+    inside: Vec<RelId>,
+}
+
+impl<'a> Printer<'a> {
+    fn push(&mut self, text: &str) {
+        self.out.push_str(text);
+    }
+
+    fn write(&mut self, value: impl Display) {
+        // Writing to a string cannot fail.
+        let _ = write!(self.out, "{value}");
+    }
+
+    fn list<T>(
+        &mut self,
+        separator: &str,
+        items: impl IntoIterator<Item = T>,
+        mut each: impl FnMut(&mut Self, T),
+    ) {
+        for (position, item) in items.into_iter().enumerate() {
+            if position > 0 {
+                self.push(separator);
+            }
+            each(self, item);
+        }
+    }
+
+    fn clause(&mut self, keyword: &str, expr: Option<&Expr>) {
+        if let Some(expr) = expr {
+            self.push(keyword);
+            self.expr(expr);
+        }
+    }
+
+    fn bracketed(&mut self, id: QueryId) {
+        self.push("(");
+        self.query(id, None);
+        self.push(")");
+    }
+
+    fn query(&mut self, id: QueryId, max_rows: Option<usize>) {
+        let plan = self.plan;
+        let query = &plan[id];
+        let ctes = query.ctes.iter().filter(|cte| plan[**cte].usage != Usage::Pruned);
+        if ctes.clone().next().is_some() {
+            let is_recursive = ctes.clone().any(|cte| plan[*cte].recursive);
+            self.push(if is_recursive { "WITH RECURSIVE " } else { "WITH " });
+            self.list(", ", ctes, |printer, cte| {
+                printer.write(format_args!("\"_w{}\" AS ", cte.0));
+                printer.push(match plan[*cte].materialized {
+                    Some(true) => "MATERIALIZED ",
+                    Some(false) => "NOT MATERIALIZED ",
+                    None => "",
+                });
+                printer.bracketed(*cte);
+            });
+            self.push(" ");
+        }
+
+        match &query.body {
+            Body::Select(select) => self.select(query, select),
+            Body::Set { op, all, arms } => {
+                let op = match op {
+                    SetOp::Union => " UNION ",
+                    SetOp::Intersect => " INTERSECT ",
+                    SetOp::Except => " EXCEPT ",
+                };
+                let separator = if *all { format!("{op}ALL ") } else { op.to_owned() };
+                self.list(&separator, arms, |printer, arm| printer.bracketed(*arm));
+            }
+            Body::Values(rows) => {
+                self.push("SELECT * FROM (VALUES ");
+                self.list(", ", rows, |printer, row| printer.enclosed("(", row, ")"));
+                self.push(") AS \"_v\"");
+                self.column_names(query.names.len());
+            }
+        }
+
+        if !query.order.is_empty() {
+            self.push(" ORDER BY ");
+            self.list(", ", &query.order, |printer, sort| {
+                printer.key(query, &sort.key);
+                printer.direction(sort);
+            });
+        }
+        let own_limit = match &query.limit {
+            Some(Expr::Literal(Literal::Number(digits))) if !query.limit_is_percent => {
+                digits.parse().ok()
+            }
+            Some(_) => None,
+            None => Some(usize::MAX),
+        };
+        match max_rows
+            .filter(|rows| !query.order.is_empty() && own_limit.is_some_and(|own| *rows < own))
+        {
+            Some(rows) => self.write(format_args!(" LIMIT {rows}")),
+            None => self.clause(" LIMIT ", query.limit.as_ref()),
+        }
+        if query.limit_is_percent {
+            self.push(" PERCENT");
+        }
+        self.clause(" OFFSET ", query.offset.as_ref());
+    }
+
+    fn select(&mut self, query: &Query, select: &Select) {
+        self.push("SELECT ");
+        match &select.distinct {
+            Distinct::No => {}
+            Distinct::Rows => self.push("DISTINCT "),
+            Distinct::On(keys) => {
+                self.push("DISTINCT ON (");
+                self.list(", ", keys, |printer, key| printer.key(query, key));
+                self.push(") ");
+            }
+        }
+        self.list(", ", query.outputs(), |printer, (index, expr)| {
+            // At the top of an item, `unnest` of a struct would add columns that we do not know of.
+            match expr.as_call().is_some_and(|call| call.traits.returns_set) {
+                true => printer.enclosed("COALESCE(", std::slice::from_ref(expr), ")"),
+                false => printer.expr(expr),
+            }
+            printer.write(format_args!(" AS \"c{index}\""));
+        });
+        if query.outputs().next().is_none() {
+            self.push("1");
+        }
+        if let Some(from) = &select.from {
+            self.push(" FROM ");
+            self.from(from);
+        }
+        self.clause(" WHERE ", select.filter.as_ref());
+        if let Some(grouping) = &select.grouping {
+            self.grouping(query, grouping);
+        }
+        self.clause(" HAVING ", select.having.as_ref());
+        self.clause(" QUALIFY ", select.qualify.as_ref());
+        self.sample(" USING SAMPLE ", select.sample.as_ref());
+    }
+
+    fn grouping(&mut self, query: &Query, grouping: &Grouping) {
+        let set = |printer: &mut Self, set: &Vec<usize>| {
+            let keys = set.iter().filter_map(|index| grouping.keys.get(*index));
+            printer.list(", ", keys, |printer, key| printer.key(query, key));
+        };
+        match grouping.sets.as_slice() {
+            [only] if only.is_empty() => self.push(" GROUP BY ()"),
+            [only] => {
+                self.push(" GROUP BY ");
+                set(self, only);
+            }
+            sets => {
+                self.push(" GROUP BY GROUPING SETS ((");
+                self.list("), (", sets, set);
+                self.push("))");
+            }
+        }
+    }
+
+    fn key(&mut self, query: &Query, key: &Key) {
+        match key {
+            Key::Output(index) => {
+                self.write(query.used.iter().take(index + 1).filter(|used| **used).count());
+            }
+            // Bare, a number would be a position.
+            Key::Expr(expr @ (Expr::Literal(_) | Expr::Op(Op::Prefix(_), _)))
+                if !expr.contains(|part| part.as_column().is_some()) =>
+            {
+                self.enclosed("COALESCE(", std::slice::from_ref(expr), ")");
+            }
+            Key::Expr(expr) => self.expr(expr),
+        }
+    }
+
+    fn direction<K>(&mut self, sort: &Sort<K>) {
+        self.push(if sort.descending { " DESC" } else { "" });
+        self.push(match sort.nulls_first {
+            Some(true) => " NULLS FIRST",
+            Some(false) => " NULLS LAST",
+            None => "",
+        });
+    }
+
+    fn from(&mut self, from: &From) {
+        let join = match from {
+            From::Relation(rel) => return self.relation(*rel),
+            From::Join(join) => join,
+        };
+        self.from(&join.left);
+        self.push(if join.asof { " ASOF" } else { "" });
+        self.push(match join.kind {
+            JoinKind::Inner if join.on.is_none() => " CROSS JOIN ",
+            JoinKind::Inner => " JOIN ",
+            JoinKind::Left => " LEFT JOIN ",
+            JoinKind::Right => " RIGHT JOIN ",
+            JoinKind::Full => " FULL JOIN ",
+            JoinKind::Semi => " SEMI JOIN ",
+            JoinKind::Anti => " ANTI JOIN ",
+            JoinKind::Positional => " POSITIONAL JOIN ",
+        });
+        let is_nested = matches!(join.right, From::Join(_));
+        self.push(if is_nested { "(" } else { "" });
+        self.from(&join.right);
+        self.push(if is_nested { ")" } else { "" });
+        self.clause(" ON ", join.on.as_ref());
+    }
+
+    fn relation(&mut self, rel: RelId) {
+        let relation = &self.plan[rel];
+        match &relation.source {
+            Source::Model(read) if is_wrapped(read) => self.wrapped_read(rel, read),
+            Source::Model(read) => self.rows(read),
+            Source::Subquery(query) | Source::View(_, query) => self.bracketed(*query),
+            Source::Cte(query) | Source::Recursion(query) => {
+                self.write(format_args!("\"_w{}\"", query.0))
+            }
+            Source::Function { name, args, ordinality, .. } => {
+                self.push(&quote_name(name));
+                self.enclosed("(", args, if *ordinality { ") WITH ORDINALITY" } else { ")" });
+            }
+            Source::Table { table, .. } => self.table(table),
+        }
+        self.write(format_args!(" AS \"_t{}\"", rel.0));
+        if let Source::Function { width, .. } = &relation.source {
+            self.column_names(*width);
+        }
+        self.sample(" TABLESAMPLE ", relation.sample.as_ref());
+    }
+
+    /// A read in a subquery of its own, where its columns are computed and its rows guarded.
+    fn wrapped_read(&mut self, rel: RelId, read: &Read) {
+        self.inside.push(rel);
+        self.push("(SELECT ");
+        self.list(", ", &read.printed, |printer, index| {
+            printer.column(Col { rel, index: *index });
+            printer.write(format_args!(" AS \"c{index}\""));
+        });
+        self.push(if read.printed.is_empty() { "1 FROM " } else { " FROM " });
+        self.rows(read);
+        self.write(format_args!(" AS \"_t{}\"", rel.0));
+        self.clause(" WHERE ", read.guard.as_ref());
+        // The optimiser moves nothing past an offset, so no expression of the caller's can fail on
+        // a hidden row and give it away.
+        self.push(if read.guard.is_some() { " OFFSET 0)" } else { ")" });
+        self.inside.pop();
+    }
+
+    fn rows(&mut self, read: &Read) {
+        match self.catalog.rows(read.model) {
+            Some(Rows::Table(table)) => self.table(table),
+            Some(Rows::Sql { text, .. }) => self.write(format_args!("({text}\n)")),
+            None => {}
+        }
+    }
+
+    fn table(&mut self, table: &PhysicalTable) {
+        match table {
+            PhysicalTable::File(path) => self.push(&quote_text(path)),
+            PhysicalTable::Table { catalog, schema, table } => {
+                self.list(".", catalog.iter().chain([schema, table]), |p, part| p.name(part));
+            }
+        }
+    }
+
+    fn column(&mut self, Col { rel, index }: Col) {
+        let read =
+            self.plan[rel].read().filter(|read| !is_wrapped(read) || self.inside.contains(&rel));
+        let Some(read) = read else {
+            return self.write(format_args!("\"_t{}\".\"c{index}\"", rel.0));
+        };
+        if let Some(definition) = read.definition(index) {
+            return self.expr(definition);
+        }
+        let listed = self.catalog.project()[read.model].columns.len();
+        let name = match index.checked_sub(listed) {
+            Some(unlisted) => read.unlisted.get(unlisted),
+            None => self.catalog.source_column(ColumnRef { model: read.model, column: index }),
+        };
+        self.write(format_args!("\"_t{}\".", rel.0));
+        self.name(name.map(|name| name.as_str()).unwrap_or_default());
+    }
+
+    fn name(&mut self, name: &str) {
+        self.out.push('"');
+        self.list("\"\"", name.split('"'), Self::push);
+        self.out.push('"');
+    }
+
+    fn column_names(&mut self, width: usize) {
+        self.push("(");
+        self.list(", ", 0..width, |printer, index| printer.write(format_args!("\"c{index}\"")));
+        self.push(")");
+    }
+
+    fn sample(&mut self, keyword: &str, sample: Option<&Sample>) {
+        let Some(Sample { size, percent, method, seed }) = sample else { return };
+        let unit = if *percent { "PERCENT" } else { "ROWS" };
+        let method = method.unwrap_or(if *percent { "system" } else { "reservoir" });
+        self.write(format_args!("{keyword}{method}({size} {unit})"));
+        if let Some(seed) = seed {
+            self.write(format_args!(" REPEATABLE ({seed})"));
+        }
+    }
+}
+
+/// A plain read goes unwrapped, because a subquery around each model costs the engine time.
+fn is_wrapped(read: &Read) -> bool {
+    read.guard.is_some() || !read.computed.is_empty()
+}
