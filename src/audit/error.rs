@@ -106,6 +106,20 @@ pub enum Error {
     #[diagnostic(help("save the whole of it, exactly as it was given"))]
     BadWitness { path: PathBuf, expected: &'static str, reason: String },
 
+    #[error("the audit log has lost or changed record {seq}, which its copy `{path}` holds")]
+    #[diagnostic(help("keep both as evidence; if the log was restored, move the copy aside"))]
+    AheadOfLog { path: PathBuf, seq: u64 },
+
+    #[error("the erasure is recorded, but the text may linger in unused parts of the file: {0}")]
+    #[diagnostic(help(
+        "close other programs that use the log, free twice its size on disk, and erase again"
+    ))]
+    NotScrubbed(String),
+
+    #[error("`{path}` already exists")]
+    #[diagnostic(help("name a new file"))]
+    Exists { path: PathBuf },
+
     #[error("cannot make an audit record: {0}")]
     #[diagnostic(help("report this as a bug"))]
     Internal(String),
@@ -115,6 +129,10 @@ impl Error {
     /// What the operator should do.
     pub fn advice(&self) -> String {
         self.help().map(|help| help.to_string()).unwrap_or_default()
+    }
+
+    pub(super) fn is_unreadable_log(&self) -> bool {
+        self.is_corruption() || matches!(self, Self::NotALog { .. })
     }
 
     pub(super) fn is_corruption(&self) -> bool {

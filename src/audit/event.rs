@@ -56,6 +56,14 @@ pub struct Request {
     pub model_calls: Vec<ModelCall>,
 }
 
+impl Request {
+    /// The rules that the statement, as the caller wrote it, did not keep or set aside.
+    pub fn rules_broken(&self) -> impl Iterator<Item = &str> {
+        let kept = |verdict| matches!(verdict, Verdict::Satisfied | Verdict::NotApplicable);
+        self.rules.iter().filter(move |(_, verdict)| !kept(**verdict)).map(|(id, _)| id.as_str())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Caller {
@@ -63,6 +71,7 @@ pub struct Caller {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    /// Canonical JSON rounds numbers to doubles, so give a longer one as a string.
     pub properties: BTreeMap<String, serde_json::Value>,
 }
 
@@ -76,6 +85,28 @@ pub enum Decision {
     Failed,
     Unavailable,
     Cancelled,
+}
+
+impl Decision {
+    pub const ALL: [Self; 6] = [
+        Self::Completed,
+        Self::Rejected,
+        Self::Denied,
+        Self::Failed,
+        Self::Unavailable,
+        Self::Cancelled,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Rejected => "rejected",
+            Self::Denied => "denied",
+            Self::Failed => "failed",
+            Self::Unavailable => "unavailable",
+            Self::Cancelled => "cancelled",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,4 +185,6 @@ pub mod kind {
     pub const SOURCES_CHANGED: &str = "sources_changed";
     pub const KEY: &str = "key";
     pub const ERASURE: &str = "erasure";
+
+    pub const ALL: [&str; 6] = [REQUEST, STARTED, LOADED, SOURCES_CHANGED, KEY, ERASURE];
 }

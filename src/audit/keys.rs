@@ -17,6 +17,7 @@ use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
 use super::encoding::{Bytes, Hash, Signature, read_saved_text};
 use super::error::{At, Error};
 use super::record::Signable;
+use super::watch::Stamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey {
@@ -77,15 +78,21 @@ pub struct PrivateKey {
     key: SigningKey,
     pub public: PublicKey,
     pub generation: u32,
-    pub path: PathBuf,
+    path: PathBuf,
+    stamp: Stamp,
 }
 
 impl PrivateKey {
+    pub fn file_is_untouched(&self) -> bool {
+        Stamp::of(&self.path).is_ok_and(|now| now == self.stamp)
+    }
+
     pub fn sign(&self, what: &impl Signable) -> Result<Signature, Error> {
         Ok(Bytes(self.key.sign(&what.message()?).to_bytes()))
     }
 }
 
+#[derive(Clone)]
 pub struct KeyFolder {
     pub path: PathBuf,
 }
@@ -124,6 +131,11 @@ impl KeyFolder {
         self.all()?.pop().map_or_else(|| self.create(1), Ok)
     }
 
+    /// A key newer than any so far.
+    pub fn successor(&self) -> Result<PrivateKey, Error> {
+        self.create(self.all()?.last().map_or(1, |key| key.generation.saturating_add(1)))
+    }
+
     /// Of several processes that make the same generation, one wins and all use its key.
     fn create(&self, generation: u32) -> Result<PrivateKey, Error> {
         create_private_folder(&self.path)?;
@@ -143,11 +155,12 @@ impl KeyFolder {
 
     fn load(&self, generation: u32) -> Result<PrivateKey, Error> {
         let path = self.file(generation);
+        let stamp = Stamp::of(&path)?;
         let pem = read_saved_text(&path)?;
         let Ok(key) = SigningKey::from_pkcs8_pem(&pem) else {
             return Err(Error::BadKey { path, kind: "private" });
         };
-        Ok(PrivateKey { public: PublicKey::new(key.verifying_key()), key, generation, path })
+        Ok(PrivateKey { public: PublicKey::new(key.verifying_key()), key, generation, path, stamp })
     }
 
     fn file(&self, generation: u32) -> PathBuf {

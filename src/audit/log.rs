@@ -13,6 +13,7 @@ use super::error::{Error, Unavailable};
 use super::event::{Entry, Event};
 use super::receipt::{Receipt, Signed};
 use super::record::Draft;
+use super::schema::FILE_NAME;
 use super::store::{RETRY_PAUSE, Store};
 
 #[derive(Clone, Debug)]
@@ -55,9 +56,9 @@ enum Turn {
 
 impl Log {
     /// Opens the log, or begins one. Fails if its last record is not signed by a key in `home`.
-    pub fn open(options: Options) -> Result<Self, Error> {
-        let store = Box::new(Store::open(&options)?);
-        let path = store.path().into();
+    pub fn open(Options { dir, home, mirror }: Options) -> Result<Self, Error> {
+        let store = Box::new(Store::open(&dir.join(FILE_NAME), &home, mirror.as_deref())?);
+        let path = store.path.clone();
         let queue = Mutex::new(Queue { idle: Some(store), waiting: Vec::new() });
         Ok(Self { path, queue, failure: OnceLock::new() })
     }
@@ -140,13 +141,10 @@ impl Log {
             begun => begun?,
         }
         *batch = std::mem::take(&mut self.queue.lock().waiting);
-        let mut outcomes = Vec::with_capacity(batch.len());
-        for job in batch {
-            let last = job.drafts.iter().try_fold(None, |_, draft| store.push(draft).map(Some))?;
-            outcomes.push(Ok(last));
-        }
+        let drafts: Vec<_> = batch.iter().flat_map(|job| &job.drafts).collect();
+        let mut signed = store.push(&drafts)?.into_iter();
         store.commit()?;
-        Ok(outcomes)
+        Ok(batch.iter().map(|job| Ok(signed.by_ref().take(job.drafts.len()).last())).collect())
     }
 
     fn pass_on(&self, store: Box<Store>) {

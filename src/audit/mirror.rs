@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::error::{At, Error};
 use super::record::{Record, Statement};
-use super::schema::sql_seq;
+use super::schema::{Row, sql_seq};
 
 const LINE_START: &[u8] = br#"{"record":"#;
 
@@ -24,7 +25,7 @@ pub struct Mirror {
 #[derive(Deserialize)]
 struct Line<'a> {
     #[serde(borrow)]
-    record: Record<'a>,
+    record: &'a RawValue,
 }
 
 impl Mirror {
@@ -51,9 +52,15 @@ impl Mirror {
             let length = file.metadata().at(path)?.len();
             file.set_len(length.saturating_sub(torn.len() as u64)).at(path)?;
         }
-        let first = match serde_json::from_slice(whole) {
-            Ok(Line { record }) if record.log == head.log => record.seq.saturating_add(1),
-            _ => self.next,
+        let first = match copied(whole, &head.log) {
+            Some((seq, copied)) => {
+                // A line is written only after its commit, so the log must have it.
+                if Row::get(db, seq).at(log)?.is_none_or(|row| row.record != copied) {
+                    return Err(Error::AheadOfLog { path: path.clone(), seq });
+                }
+                seq + 1
+            }
+            None => self.next,
         };
 
         let sql = "SELECT record, signature FROM records WHERE seq BETWEEN ? AND ? ORDER BY seq";
@@ -69,6 +76,13 @@ impl Mirror {
         self.next = head.seq + 1;
         Ok(())
     }
+}
+
+/// The number and text of the record on a line, if it is from this `log`.
+fn copied<'a>(line: &'a [u8], log: &str) -> Option<(u64, &'a str)> {
+    let text = serde_json::from_slice::<Line<'_>>(line).ok()?.record.get();
+    let record: Record<'_> = serde_json::from_str(text).ok()?;
+    (record.log == log).then_some((record.seq, text))
 }
 
 /// The end of the file: enough to hold its last whole line, and whatever follows that.

@@ -17,26 +17,36 @@
 mod encoding;
 mod error;
 mod event;
+mod handover;
 mod keys;
+mod listed;
 mod log;
 mod mirror;
 mod reader;
 mod receipt;
 mod record;
+mod report;
 mod schema;
+mod search;
 mod store;
+mod upkeep;
 mod verify;
 mod watch;
 
 pub use error::{Error, Unavailable};
 pub use event::{
-    Caller, Columns, Decision, Entry, Erasure, Event, KeyChange, ModelCall, Request, Verdict,
+    Caller, Columns, Decision, Entry, Erasure, Event, KeyChange, ModelCall, Request, Verdict, kind,
 };
+pub use handover::NewFile;
 pub use keys::PublicKey;
+pub use listed::{Listed, visible};
 pub use log::{Log, Options};
 pub use reader::Reader;
 pub use receipt::{Receipt, Signed};
+pub use report::Report;
 pub use schema::FILE_NAME;
+pub use search::Filter;
+pub use upkeep::Upkeep;
 pub use verify::{
     Asked, Check, LogSummary, Problem, Verification, Witness, checkpoint, counted, verify,
 };

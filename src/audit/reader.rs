@@ -60,12 +60,6 @@ impl Reader {
         self.read(schema::layout)?.supported(&self.path)
     }
 
-    /// Every row in order, until the end is reached, which a running server moves.
-    pub(super) fn batches(&self) -> impl Iterator<Item = Result<Vec<Row>, Error>> {
-        let mut next = Some(i64::MIN);
-        std::iter::from_fn(move || self.next_batch(&mut next).transpose())
-    }
-
     /// The rows from `next` on, moving it past them. It starts at `i64::MIN`.
     pub(super) fn next_batch(&self, next: &mut Option<i64>) -> Result<Option<Vec<Row>>, Error> {
         let Some(from) = next.take() else { return Ok(None) };

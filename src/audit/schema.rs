@@ -33,6 +33,10 @@ pub enum Layout {
 pub struct Found(Layout, i64);
 
 impl Found {
+    pub fn is_blank(&self) -> bool {
+        self.0 == Layout::Blank
+    }
+
     pub fn supported(self, path: &Path) -> Result<Layout, Error> {
         match self {
             Self(_, version) if version > FORMAT => {

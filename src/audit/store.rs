@@ -6,51 +6,43 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::Connection;
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+use rusqlite::{Connection, OpenFlags};
 
-use super::Options;
 use super::encoding::{Bytes, Hash};
 use super::error::{At, Error};
 use super::event::{KeyChange, kind};
 use super::keys::{KeyFolder, PrivateKey, create_private_folder};
 use super::mirror::Mirror;
 use super::receipt::Signed;
-use super::record::{Draft, Record, Statement};
-use super::schema::{self, FILE_NAME, Layout, Row, sql_seq};
-use super::watch::{Watched, companion};
+use super::record::{Draft, Handover, Record, Statement};
+use super::schema::{self, Layout, Row, sql_seq};
+use super::watch::Watch;
 
 /// How long to sleep before asking again for a lock that another process holds.
 pub const RETRY_PAUSE: Duration = Duration::from_micros(250);
-const OPEN_PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for that lock where no request sets a deadline.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Below this many records, waking other cores costs more than it saves.
+const PARALLEL_FROM: usize = 16;
 
 pub struct Store {
-    db: Connection,
-    path: PathBuf,
+    pub db: Connection,
+    pub path: PathBuf,
     keys: KeyFolder,
     key: PrivateKey,
     log: String,
     /// The last record that this process wrote or verified. `None` only while creating a log.
     head: Option<Statement>,
-    files: Vec<Watched>,
+    watch: Watch,
     mirror: Option<Mirror>,
 }
 
 impl Store {
-    pub fn open(options: &Options) -> Result<Self, Error> {
-        let deadline = Instant::now() + OPEN_PATIENCE;
-        loop {
-            match Self::try_open(options) {
-                Err(Error::Locked { .. }) if Instant::now() < deadline => {
-                    std::thread::sleep(
-                        RETRY_PAUSE * (1 + u32::from(Bytes::<1>::random()?.0[0] % 16)),
-                    );
-                }
-                result => return result,
-            }
-        }
-    }
-
-    fn try_open(Options { dir, home, mirror }: &Options) -> Result<Self, Error> {
+    /// Opens the log at `path`, or begins one.
+    pub fn open(path: &Path, home: &Path, mirror: Option<&Path>) -> Result<Self, Error> {
+        let path = std::path::absolute(path).at(path)?;
+        let dir = path.parent().unwrap_or(&path);
         create_private_folder(dir)?;
         create_private_folder(home)?;
         let dir = fs::canonicalize(dir).at(dir)?;
@@ -58,52 +50,58 @@ impl Store {
         if keys.path.starts_with(&dir) {
             return Err(Error::KeyBesideLog { keys: keys.path, dir });
         }
-        let path = dir.join(FILE_NAME);
         // SQLite gives its companion files the mode of this one.
         match File::options().write(true).create_new(true).mode(0o600).open(&path) {
             Err(cause) if cause.kind() != ErrorKind::AlreadyExists => return Err(cause).at(&path),
             _ => {}
         }
-        let mut files = vec![Watched::new(path.clone())?];
-        let db = connect(&path).at(&path)?;
-        if schema::layout(&db).at(&path)?.supported(&path)? == Layout::Blank {
-            db.execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE").at(&path)?;
+        let path = fs::canonicalize(&path).at(&path)?;
+        patiently(|| Self::connect(path.clone(), keys.clone(), mirror))
+    }
+
+    fn connect(path: PathBuf, keys: KeyFolder, mirror: Option<&Path>) -> Result<Self, Error> {
+        let mut watch = Watch::new(&path)?;
+        let db = connection(&path).at(&path)?;
+        let layout = || schema::layout(&db).at(&path)?.supported(&path);
+        let found = layout()?;
+        if found != Layout::Foreign {
+            // A restored copy needs this too.
+            db.pragma_update(None, "journal_mode", "WAL").at(&path)?;
         }
-        let (key, head) = match schema::layout(&db).at(&path)?.supported(&path)? {
+        if found == Layout::Blank {
+            // Of several processes that start at once, one gets to begin the chain.
+            db.execute_batch("BEGIN IMMEDIATE").at(&path)?;
+        }
+        let (key, head) = match layout()? {
             Layout::Blank => (keys.newest()?, None),
             Layout::Log => {
-                // A copy made for an auditor has no write-ahead log, and may be restored from.
-                db.execute_batch("PRAGMA journal_mode = WAL").at(&path)?;
                 let (id, head) = last_record(&db, &path)?;
-                (signer(&keys, &id, &head, &path)?, Some(head.statement))
+                let key = keys.find(&id)?;
+                check_signature(&key, &head, &path)?;
+                (key, Some(head.statement))
             }
             Layout::Foreign => return Err(tampered(&path, "its tables are not an audit log's")),
         };
-        for suffix in ["-wal", "-shm"] {
-            files.push(Watched::new(companion(&path, suffix))?);
-        }
+        watch.add_companions()?;
         let (log, next) = match &head {
             Some(head) => (head.log.clone(), head.seq + 1),
             None => (hex::encode(Bytes::<16>::random()?.0), 1),
         };
-        let mirror = mirror.clone().map(|path| Mirror::new(path, next));
-        let mut store = Self { db, path, keys, key, log, head, files, mirror };
+        let mirror = mirror.map(|path| Mirror::new(path.into(), next));
+        let mut store = Self { db, path, keys, key, log, head, watch, mirror };
         if store.head.is_none() {
             schema::create(&store.db).at(&store.path)?;
             let first = KeyChange { public_key: store.key.public.bytes(), endorsement: None };
-            store.push(&Draft::event(kind::KEY, &first)?)?;
+            store.push(&[&Draft::event(kind::KEY, &first)?])?;
         }
         store.commit()?;
         Ok(store)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Takes the write lock, or fails at once with [`Error::Locked`].
     pub fn begin(&mut self) -> Result<(), Error> {
         self.run("BEGIN IMMEDIATE")?;
+        self.watch.check_content(&self.db, &self.log)?;
         self.follow_head()
     }
 
@@ -115,29 +113,59 @@ impl Store {
             return Ok(());
         };
         let stored = Row::get(&self.db, ours.seq).at(&self.path)?;
-        let stands = stored.is_some_and(|row| Hash::of(&[row.record.as_bytes()]) == ours.hash);
-        if !stands || found.statement.log != self.log {
-            return Err(tampered(
-                &self.path,
-                format!("record {} was changed or removed", ours.seq),
-            ));
+        if stored.is_none_or(|row| Hash::of(&[row.record.as_bytes()]) != ours.hash) {
+            let reason = format!("record {} was changed or removed", ours.seq);
+            return Err(tampered(&self.path, reason));
         }
-        if id == self.key.public.id() {
-            check_signature(&self.key, &found, &self.path)?;
-        } else {
-            let key = signer(&self.keys, &id, &found, &self.path)?;
+        if found.statement.log != self.log {
+            return Err(tampered(&self.path, "its last record belongs to another log"));
+        }
+        if id != self.key.public.id() {
+            let key = self.keys.find(&id)?;
             if key.generation < self.key.generation {
                 return Err(tampered(&self.path, "its last record is signed by a retired key"));
             }
             self.key = key;
         }
+        check_signature(&self.key, &found, &self.path)?;
         self.head = Some(found.statement);
         Ok(())
     }
 
-    /// Chains, signs and inserts a record. It counts only once [`Self::commit`] has succeeded.
-    pub fn push(&mut self, draft: &Draft) -> Result<Signed, Error> {
-        let exchange = draft.exchange.as_ref();
+    /// The number that the next record will get.
+    pub fn next_seq(&self) -> u64 {
+        self.head.as_ref().map_or(1, |head| head.seq + 1)
+    }
+
+    /// Chains, signs and inserts records. They count only once [`Self::commit`] has succeeded.
+    pub fn push(&mut self, drafts: &[&Draft]) -> Result<Vec<Signed>, Error> {
+        let time = format!("{:.6}", jiff::Timestamp::now());
+        let links = drafts.iter().map(|draft| self.link(draft, &time));
+        let links = links.collect::<Result<Vec<_>, _>>()?;
+        // Signatures are not chained, so they need no order.
+        let key = &self.key;
+        let sign = |(_, statement): &(String, Statement)| key.sign(statement);
+        let signatures: Result<Vec<_>, _> = match links.len() {
+            ..PARALLEL_FROM => links.iter().map(sign).collect(),
+            _ => links.par_iter().map(sign).collect(),
+        };
+        let sql = "INSERT INTO records VALUES (?, ?, ?, ?, ?, NULL)";
+        let mut insert = self.db.prepare_cached(sql).at(&self.path)?;
+        let mut pushed = Vec::with_capacity(drafts.len());
+        for (((text, statement), signature), draft) in
+            links.into_iter().zip(signatures?).zip(drafts)
+        {
+            let (salt, request) = draft.exchange.as_ref().map(|it| (it.salt, &it.text)).unzip();
+            let salt_text = salt.map(|salt| salt.to_string());
+            let row = (sql_seq(statement.seq), text, signature.to_string(), salt_text, request);
+            insert.execute(row).at(&self.path)?;
+            pushed.push(Signed { statement, salt, signature });
+        }
+        Ok(pushed)
+    }
+
+    fn link(&mut self, draft: &Draft, time: &str) -> Result<(String, Statement), Error> {
+        let (request, reply) = draft.exchange.as_ref().map(|it| (it.request, it.reply)).unzip();
         let record = Record {
             data: &draft.data,
             key: self.key.public.id(),
@@ -145,28 +173,27 @@ impl Store {
             log: &self.log,
             nonce: draft.nonce,
             prev: self.head.as_ref().map(|head| head.hash),
-            reply: exchange.map(|exchange| exchange.reply),
-            request: exchange.map(|exchange| exchange.request),
-            seq: self.head.as_ref().map_or(1, |head| head.seq + 1),
-            time: &format!("{:.6}", jiff::Timestamp::now()),
+            reply,
+            request,
+            seq: self.next_seq(),
+            time,
         };
         let text = serde_json::to_string(&record)?;
         let statement = record.statement(&text);
-        let signature = self.key.sign(&statement)?;
-        let salt = exchange.map(|exchange| exchange.salt);
-        let row = (
-            sql_seq(statement.seq),
-            text,
-            signature.to_string(),
-            salt.map(|salt| salt.to_string()),
-            exchange.map(|exchange| &exchange.text),
-        );
-        self.db
-            .prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?, ?, NULL)")
-            .and_then(|mut insert| insert.execute(row))
-            .at(&self.path)?;
         self.head = Some(statement.clone());
-        Ok(Signed { statement, salt, signature })
+        Ok((text, statement))
+    }
+
+    /// Makes a new key, and pushes the record in which both keys agree to the change.
+    pub fn push_new_key(&mut self) -> Result<&PrivateKey, Error> {
+        let head = self.head.as_ref().ok_or_else(|| tampered(&self.path, "it has no records"))?;
+        let successor = self.keys.successor()?;
+        let (public_key, seq) = (successor.public.bytes(), self.next_seq());
+        let handover = Handover { log: &self.log, prev: head.hash, public_key, seq };
+        let change = KeyChange { public_key, endorsement: Some(self.key.sign(&handover)?) };
+        self.key = successor;
+        self.push(&[&Draft::event(kind::KEY, &change)?])?;
+        Ok(&self.key)
     }
 
     /// Makes the pushed records durable, and checks that they can still be found and verified.
@@ -174,10 +201,9 @@ impl Store {
         if !self.db.is_autocommit() {
             self.run("COMMIT")?;
         }
-        self.files.iter().try_for_each(Watched::check)?;
-        if !self.key.path.exists() {
-            let (id, folder) = (self.key.public.id().into(), self.keys.path.clone());
-            return Err(Error::MissingKey { id, folder });
+        self.watch.check_paths()?;
+        if !self.key.file_is_untouched() {
+            self.key = self.keys.find(self.key.public.id())?;
         }
         match (&mut self.mirror, &self.head) {
             (Some(mirror), Some(head)) => mirror.catch_up(&self.db, &self.path, head),
@@ -190,12 +216,31 @@ impl Store {
     }
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let db = Connection::open(path)?;
+/// Repeats `attempt` while another process holds the lock.
+pub fn patiently<T>(mut attempt: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt() {
+            Err(Error::Locked { .. }) if Instant::now() < deadline => {
+                // Processes that pause in step can keep each other out.
+                let Bytes([jitter]) = Bytes::random()?;
+                std::thread::sleep(RETRY_PAUSE * u32::from(1 + jitter % 8));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn connection(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(Duration::ZERO)?;
     schema::distrust(&db)?;
+    // Syncing a file that has grown costs about twice as much as syncing one that was overwritten,
+    // so the write-ahead file is kept short, and is soon reused.
     db.execute_batch(
-        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 400;
+         PRAGMA secure_delete = ON",
     )?;
     Ok(db)
 }
@@ -209,12 +254,6 @@ fn last_record(db: &Connection, path: &Path) -> Result<(String, Signed), Error> 
     head.ok_or_else(|| tampered(path, "its last record is missing or malformed"))
 }
 
-fn signer(keys: &KeyFolder, id: &str, head: &Signed, path: &Path) -> Result<PrivateKey, Error> {
-    let key = keys.find(id)?;
-    check_signature(&key, head, path)?;
-    Ok(key)
-}
-
 fn check_signature(key: &PrivateKey, head: &Signed, path: &Path) -> Result<(), Error> {
     if head.is_by(&key.public) {
         return Ok(());
@@ -222,6 +261,6 @@ fn check_signature(key: &PrivateKey, head: &Signed, path: &Path) -> Result<(), E
     Err(tampered(path, format!("its last record, {}, has a false signature", head.statement.seq)))
 }
 
-fn tampered(path: &Path, reason: impl Into<String>) -> Error {
+pub fn tampered(path: &Path, reason: impl Into<String>) -> Error {
     Error::Tampered { path: path.into(), reason: reason.into() }
 }

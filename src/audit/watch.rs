@@ -1,42 +1,105 @@
-//! Notices that a file in use was deleted or replaced. A commit succeeds on a deleted file.
+//! Notices that a log in use was deleted, replaced or overwritten. SQLite does not: a commit
+//! succeeds on a deleted file.
+//!
+//! The database is never opened except through SQLite, because closing any other descriptor of it
+//! would drop SQLite's locks.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::Connection;
 
 use super::error::{At, Error};
+use super::reader::{Access, connect};
+use super::schema::{self, Row};
 
-/// Compares by `stat` alone: closing any descriptor of a database drops SQLite's locks on it.
-pub struct Watched {
+pub struct Watch {
     path: PathBuf,
-    identity: (u64, u64),
+    /// The log as it was when its content was last checked.
+    checked: Stamp,
+    /// The log and its companions.
+    files: Vec<(PathBuf, Stamp)>,
 }
 
-impl Watched {
-    pub fn new(path: PathBuf) -> Result<Self, Error> {
-        let found = fs::metadata(&path).at(&path)?;
-        Ok(Self { path, identity: (found.dev(), found.ino()) })
+impl Watch {
+    /// Call before opening the log, so that no swap can fall between the two.
+    pub fn new(path: &Path) -> Result<Self, Error> {
+        let checked = Stamp::of(path)?;
+        Ok(Self { path: path.into(), checked, files: vec![(path.into(), checked)] })
     }
 
-    pub fn check(&self) -> Result<(), Error> {
-        match fs::metadata(&self.path) {
-            Ok(found) if (found.dev(), found.ino()) == self.identity => Ok(()),
-            _ => Err(Error::Replaced { path: self.path.clone() }),
+    /// Call once the log is open. Commits are lost with the write-ahead file, and locks with the
+    /// shared one.
+    pub fn add_companions(&mut self) -> Result<(), Error> {
+        for path in ["-wal", "-shm"].map(|suffix| companion(&self.path, suffix)) {
+            let stamp = Stamp::of(&path)?;
+            self.files.push((path, stamp));
         }
+        self.checked = Stamp::of(&self.path)?;
+        Ok(())
+    }
+
+    /// Whether each path still leads to the file that is open.
+    pub fn check_paths(&self) -> Result<(), Error> {
+        for (path, opened) in &self.files {
+            if !Stamp::of(path).is_ok_and(|now| now.identity == opened.identity) {
+                return Err(Error::Replaced { path: path.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the main file still holds log `id`. Only a checkpoint should write to it, so it is
+    /// seldom read.
+    pub fn check_content(&mut self, db: &Connection, id: &str) -> Result<(), Error> {
+        let replaced = || Error::Replaced { path: self.path.clone() };
+        let now = Stamp::of(&self.path).map_err(|_| replaced())?;
+        if now == self.checked {
+            return Ok(());
+        }
+        // Another process may be half-way through a checkpoint.
+        let ours = (0..100).any(|attempt| {
+            std::thread::sleep(Duration::from_micros(200) * attempt);
+            self.main_file_holds(id, now).unwrap_or(false)
+        });
+        // An erasure shrinks the file, and so does an older copy of the same log.
+        let whole = || {
+            let sound = db.execute_batch("PRAGMA shrink_memory").and(schema::pages_are_sound(db));
+            sound.unwrap_or(false)
+        };
+        if !ours || (now.bytes < self.checked.bytes && !whole()) {
+            return Err(replaced());
+        }
+        self.checked = now;
+        Ok(())
+    }
+
+    fn main_file_holds(&self, id: &str, now: Stamp) -> rusqlite::Result<bool> {
+        let file = connect(&self.path, Access::FileAlone)?;
+        if schema::layout(&file)?.is_blank() {
+            // All of a young log is in its write-ahead file.
+            return Ok(now.bytes == self.checked.bytes);
+        }
+        let first = Row::get(&file, 1)?;
+        Ok(first.is_some_and(|row| row.parse().is_some_and(|record| record.log == id)))
     }
 }
 
-/// Changes whenever a file is written to.
+/// Changes whenever a file is written to or replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
     pub bytes: u64,
     modified: (i64, i64),
+    identity: (u64, u64),
 }
 
 impl Stamp {
     pub fn of(path: &Path) -> Result<Self, Error> {
-        let found = fs::metadata(path).at(path)?;
-        Ok(Self { bytes: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
+        let file = fs::metadata(path).at(path)?;
+        let modified = (file.mtime(), file.mtime_nsec());
+        Ok(Self { bytes: file.len(), modified, identity: (file.dev(), file.ino()) })
     }
 }
 

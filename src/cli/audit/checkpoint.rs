@@ -1,9 +1,9 @@
 //! `wren audit checkpoint`.
 
-use std::process::ExitCode;
+use miette::IntoDiagnostic;
 
+use super::finish;
 use super::options::{Keys, Source};
-use super::print;
 use crate::audit::{self, Reader};
 use crate::cli::Outcome;
 
@@ -17,6 +17,5 @@ pub struct Args {
 
 pub fn run(Args { source, keys }: Args) -> Outcome {
     let head = audit::checkpoint(&Reader::open(&source.path()?)?, &keys.trusted()?)?;
-    print(|out| writeln!(out, "{}", serde_json::to_string(&head)?))?;
-    Ok(ExitCode::SUCCESS)
+    finish(serde_json::to_string(&head).into_diagnostic()?)
 }

@@ -1,11 +1,9 @@
 //! `wren audit verify`.
 
-use std::process::ExitCode;
-
 use miette::miette;
 
 use super::options::{Evidence, Source};
-use super::print;
+use super::{exit_code, print};
 use crate::cli::Outcome;
 
 #[derive(clap::Args)]
@@ -35,5 +33,5 @@ pub fn run(Args { source, evidence, no_log, json }: Args) -> Outcome {
         true => writeln!(out, "{}", serde_json::to_string_pretty(&verification)?),
         false => write!(out, "{verification}"),
     })?;
-    Ok(if verification.intact { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(exit_code(&verification))
 }
