@@ -1,1 +1,108 @@
 //! Where columns come from, and what a plan reads.
+//!
+//! One graph, built at start-up, has an edge from each thing to whatever is derived from it. A
+//! denied column denies its physical source, and so everything that the source reaches.
+
+mod build;
+mod dashboard;
+mod denial;
+mod reads;
+
+pub use denial::Denial;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
+pub use reads::Reads;
+
+use crate::project::{ColumnRef, Fault, Faults, ModelId, Name, ViewId};
+use crate::sql::{Catalog, PhysicalTable, with_stack};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Node {
+    /// A column of one of [`Lineage::tables`], in lower case.
+    Physical {
+        table: usize,
+        column: Name,
+    },
+    /// An output of a model's `ref_sql`.
+    SqlOutput(ModelId, Name),
+    Column(ColumnRef),
+    /// What decides a view's rows. Each of its columns depends on this.
+    View(ViewId),
+    ViewColumn(ViewId, Name),
+    CubeMember {
+        cube: usize,
+        member: Name,
+    },
+    SavedQuery(usize),
+    /// An incomplete one builds some of its SQL at run time.
+    Dashboard {
+        index: usize,
+        incomplete: bool,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Lineage {
+    graph: DiGraph<Node, ()>,
+    tables: Vec<PhysicalTable>,
+    /// The node of each model's first column. Those of its other columns follow.
+    first_columns: Vec<usize>,
+    /// By node.
+    denied: Vec<bool>,
+    warnings: Vec<Fault>,
+}
+
+impl Lineage {
+    pub fn build(catalog: &Catalog) -> Result<Self, Faults> {
+        with_stack(|| build::build(catalog))
+    }
+
+    /// The definitions that do not bind. Each refuses only the statements that use it.
+    pub fn warnings(&self) -> &[Fault] {
+        &self.warnings
+    }
+
+    pub fn graph(&self) -> &DiGraph<Node, ()> {
+        &self.graph
+    }
+
+    pub fn tables(&self) -> &[PhysicalTable] {
+        &self.tables
+    }
+
+    pub fn node(&self, column: ColumnRef) -> NodeIndex {
+        NodeIndex::new(
+            self.first_columns.get(column.model.0).map_or(0, |first| first + column.column),
+        )
+    }
+
+    /// Whether a column is denied, or derived from one that is.
+    pub fn is_denied(&self, column: ColumnRef) -> bool {
+        self.is_node_denied(self.node(column))
+    }
+
+    pub fn is_node_denied(&self, node: NodeIndex) -> bool {
+        self.denied.get(node.index()) != Some(&false)
+    }
+
+    /// The physical columns that a model's column is worked out from.
+    pub fn sources(&self, column: ColumnRef) -> Vec<(&PhysicalTable, &Name)> {
+        let upstream = Reversed(&self.graph);
+        let physical = |node| match self.graph.node_weight(node)? {
+            Node::Physical { table, column } => Some((self.tables.get(*table)?, column)),
+            _ => None,
+        };
+        Dfs::new(upstream, self.node(column)).iter(upstream).filter_map(physical).collect()
+    }
+}
+
+/// The columns that the project's table models say a table has.
+pub fn known_columns(catalog: &Catalog, table: &PhysicalTable) -> Vec<Name> {
+    let models =
+        catalog.project().models.iter().enumerate().map(|(id, model)| (ModelId(id), model));
+    let on_table = models.filter(|(id, _)| catalog.table(*id).is_some_and(|own| own.may_be(table)));
+    let columns = on_table.flat_map(|(model, declared)| {
+        (0..declared.columns.len()).map(move |column| ColumnRef { model, column })
+    });
+    columns.filter_map(|column| catalog.source_column(column).cloned()).collect()
+}

@@ -1,1 +1,311 @@
-//! Proves that a plan keeps the declared rules.
+//! Proves that a plan keeps the declared rules. What cannot be proved counts as broken.
+//!
+//! Three analyses do the work: [`reach`], [`keys`] and [`units`]. Each kind of rule is a short
+//! question to them, in a file of its own.
+
+mod cover;
+mod declared;
+mod exclude_rows;
+mod findings;
+mod observe;
+mod reach;
+mod repair;
+mod sale_statuses;
+mod start_up;
+
+use declared::Declared;
+use exclude_rows::Exclusion;
+pub use findings::{Check, Findings, Mention, Outcome, Violation};
+pub use observe::{Observed, Period, observe};
+use reach::{Path, TooComplex};
+use repair::{Draft, Edit};
+
+use crate::lineage::Lineage;
+use crate::project::{
+    Faults, ModelId, NoFanOut, OnViolation, Project, RateJoin, Rule, RuleKind, SaleStatuses,
+};
+use crate::sql::plan::Source;
+use crate::sql::{self, Catalog, Plan, Properties, Statement, with_stack};
+
+/// Each round of a repair binds and proves the statement again, so their total size is bounded.
+const REPAIR_BYTES: usize = 2 << 20;
+const REPAIR_ROUNDS: usize = 64;
+/// How many faults a hint spells out.
+const HINTS: usize = 3;
+
+#[derive(Debug)]
+pub struct Rules {
+    declared: Declared,
+    /// One for each of the project's rules.
+    kinds: Vec<Kind>,
+}
+
+#[derive(Debug)]
+enum Kind {
+    ExcludeRows(Exclusion),
+    SaleStatuses(SaleStatuses),
+    RequireRateJoin(RateJoin),
+    NoFanOut(NoFanOut),
+}
+
+/// What a rule is asked about.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    project: &'a Project,
+    declared: &'a Declared,
+    plan: &'a Plan,
+}
+
+/// What breaks a rule, which may be nothing. `None` if the rule does not apply.
+type Verdict = Result<Option<Vec<Finding>>, TooComplex>;
+
+/// One place where a rule is broken.
+#[derive(Clone, Debug, Default)]
+struct Finding {
+    path: Path,
+    detail: Option<&'static str>,
+    /// Follows the name of the read, as the rest of a sentence.
+    fault: String,
+    mentions: Vec<Mention>,
+    /// Its repair changes the question, so it may be offered but never applied.
+    needs_consent: bool,
+    undetermined: bool,
+}
+
+impl Finding {
+    fn at(path: Path, fault: String) -> Self {
+        Self { path, fault, ..Self::default() }
+    }
+}
+
+impl Rules {
+    /// Prepares the rules, and proves what the project's own definitions promise.
+    pub fn new(catalog: &Catalog, lineage: &Lineage) -> Result<Self, Faults> {
+        with_stack(|| {
+            let declared = Declared::new(catalog);
+            let (mut kinds, mut faults) = (Vec::new(), Faults::default());
+            for rule in &catalog.project().rules {
+                match &rule.kind {
+                    RuleKind::ExcludeRows(options) => {
+                        match Exclusion::new(catalog, &declared, rule, options) {
+                            Ok(exclusion) => kinds.push(Kind::ExcludeRows(exclusion)),
+                            Err(fault) => faults.push(fault),
+                        }
+                    }
+                    RuleKind::SaleStatuses(options) => {
+                        kinds.push(Kind::SaleStatuses(options.clone()))
+                    }
+                    RuleKind::RequireRateJoin(options) => {
+                        kinds.push(Kind::RequireRateJoin(options.clone()))
+                    }
+                    RuleKind::NoFanOut(options) => kinds.push(Kind::NoFanOut(options.clone())),
+                }
+            }
+            let rules = faults.or(Self { declared, kinds })?;
+            start_up::check(&rules, catalog, lineage).or(rules)
+        })
+    }
+
+    pub fn prove(&self, catalog: &Catalog, statement: &Statement, plan: &Plan) -> Findings {
+        with_stack(|| {
+            let case = self.case(catalog, plan);
+            let mut all = Findings::default();
+            for (rule, kind, verdict) in self.verdicts(case) {
+                let findings = match verdict {
+                    Ok(findings) => findings,
+                    Err(TooComplex) => {
+                        let fault =
+                            "is too complex to prove. Split it into simpler statements".to_owned();
+                        Some(vec![Finding {
+                            undetermined: true,
+                            ..Finding::at(Path::new(), fault)
+                        }])
+                    }
+                };
+                let result = match findings.as_deref() {
+                    None => Outcome::NotApplicable,
+                    Some([]) if is_guaranteed(&case, rule, kind) => Outcome::SatisfiedByDefinition,
+                    Some([]) => Outcome::Satisfied,
+                    Some(found) if found.iter().all(|finding| finding.undetermined) => {
+                        Outcome::Undetermined
+                    }
+                    Some(_) => Outcome::Violated,
+                };
+                all.checks.push(Check { id: rule.id.clone(), result });
+                all.violations.extend(violation(
+                    &case,
+                    statement,
+                    rule,
+                    &findings.unwrap_or_default(),
+                ));
+            }
+            all
+        })
+    }
+
+    /// The statement with the smallest edits that make it keep every rule, if there are any. It is
+    /// only a candidate: it has not been authorised.
+    pub fn repair(
+        &self,
+        catalog: &Catalog,
+        statement: &Statement,
+        properties: &Properties,
+    ) -> Option<String> {
+        let mut budget = REPAIR_BYTES;
+        // How many findings a text has, and the texts that might have fewer.
+        let mut assess = |text: &str| {
+            budget = budget.checked_sub(text.len())?;
+            let statement = sql::parse(text).ok()?;
+            let plan = sql::bind(catalog, &statement, properties).ok()?;
+            let draft = Draft { case: self.case(catalog, &plan), statement: &statement };
+            let (mut counts, mut edits) = (Vec::new(), None);
+            for (_, kind, verdict) in self.verdicts(draft.case) {
+                let findings = verdict.ok()?.unwrap_or_default();
+                counts.push(findings.len());
+                edits =
+                    edits.or_else(|| findings.first().map(|finding| kind.repairs(&draft, finding)));
+            }
+            let texts = edits.map(|edits| {
+                edits.into_iter().filter_map(|edit| edit.apply(text)).collect::<Vec<_>>()
+            });
+            Some((counts, texts))
+        };
+        with_stack(|| {
+            let mut text = statement.text().to_owned();
+            let (mut counts, mut candidates) = assess(&text)?;
+            for _ in 0..REPAIR_ROUNDS {
+                let Some(untried) = candidates else { return Some(text) };
+                // Rules are mended in order, and a mended rule may leave a later one more to do.
+                (text, (counts, candidates)) = untried.into_iter().find_map(|candidate| {
+                    assess(&candidate)
+                        .filter(|(fewer, _)| is_progress(&counts, fewer))
+                        .map(|state| (candidate, state))
+                })?;
+            }
+            None
+        })
+    }
+
+    fn case<'a>(&'a self, catalog: &'a Catalog, plan: &'a Plan) -> Case<'a> {
+        Case { project: catalog.project(), declared: &self.declared, plan }
+    }
+
+    fn verdicts<'a>(
+        &'a self,
+        case: Case<'a>,
+    ) -> impl Iterator<Item = (&'a Rule, &'a Kind, Verdict)> {
+        let is_aggregated = case.plan.is_aggregated();
+        case.project.rules.iter().zip(&self.kinds).map(move |(rule, kind)| {
+            (
+                rule,
+                kind,
+                if rule.only_aggregated && !is_aggregated { Ok(None) } else { kind.prove(&case) },
+            )
+        })
+    }
+}
+
+/// Whether the first rule that was broken is now broken in fewer places.
+fn is_progress(before: &[usize], after: &[usize]) -> bool {
+    before
+        .iter()
+        .zip(after)
+        .find(|(before, _)| **before > 0)
+        .is_some_and(|(before, after)| after < before)
+}
+
+impl Kind {
+    fn prove(&self, case: &Case<'_>) -> Verdict {
+        match self {
+            Self::ExcludeRows(rule) => rule.prove(case),
+            Self::SaleStatuses(rule) => sale_statuses::prove(case, rule),
+            Self::RequireRateJoin(_) | Self::NoFanOut(_) => {
+                let is_about = case.plan.reads().any(|(_, read)| self.is_about(read.model));
+                let is_joined = case.plan.queries().any(|(_, query)| {
+                    query.conditions().len() > 1
+                        || query
+                            .select()
+                            .and_then(|s| s.from.as_ref())
+                            .is_some_and(|from| from.relations().len() > 1)
+                });
+                let is_open = is_about
+                    && case.plan.is_aggregated()
+                    && (is_joined || matches!(self, Self::RequireRateJoin(_)));
+                if is_open { Err(TooComplex) } else { Ok(None) }
+            }
+        }
+    }
+
+    fn repairs(&self, draft: &Draft<'_>, finding: &Finding) -> Vec<Edit> {
+        match self {
+            Self::ExcludeRows(rule) => rule.repairs(draft, finding),
+            Self::SaleStatuses(rule) => sale_statuses::repairs(draft, rule, finding),
+            Self::RequireRateJoin(_) | Self::NoFanOut(_) => Vec::new(),
+        }
+    }
+
+    fn is_about(&self, model: ModelId) -> bool {
+        match self {
+            Self::ExcludeRows(rule) => rule.covers(model),
+            Self::SaleStatuses(rule) => rule.column.model == model,
+            Self::RequireRateJoin(rule) => {
+                rule.amounts.iter().flat_map(|amount| &amount.columns).any(|c| c.model == model)
+            }
+            Self::NoFanOut(rule) => rule.models.is_empty() || rule.models.contains(&model),
+        }
+    }
+}
+
+fn is_guaranteed(case: &Case<'_>, rule: &Rule, kind: &Kind) -> bool {
+    let guarantees = |source: &Source| matches!(source, Source::View(view, _) if case.project[*view].guarantees.contains(&rule.id));
+    case.plan.relations().any(|(_, relation)| guarantees(&relation.source))
+        && reach::uses(case.plan, case.declared, |model| kind.is_about(model)).is_ok_and(|uses| {
+            uses.iter().all(|path| path.iter().any(|rel| guarantees(&case.plan[*rel].source)))
+        })
+}
+
+fn violation(
+    case: &Case<'_>,
+    statement: &Statement,
+    rule: &Rule,
+    findings: &[Finding],
+) -> Option<Violation> {
+    let (first, tokens) = (findings.first()?, statement.tokens());
+    let site = |finding: &Finding| finding.path.iter().find_map(|rel| case.plan[*rel].site);
+    let mut mentions = Vec::new();
+    let mut sentences: Vec<String> = Vec::new();
+    for finding in findings.iter().take(HINTS) {
+        let read = finding.path.first().and_then(|rel| case.plan[*rel].read());
+        mentions.extend(
+            finding.mentions.iter().copied().chain(read.map(|read| Mention::Model(read.model))),
+        );
+        let mut subject = read.map_or("the statement".to_owned(), |read| {
+            format!("the read of `{}`", case.project[read.model].name)
+        });
+        if let Some(site) = site(finding) {
+            let before = tokens
+                .span(site.name)
+                .and_then(|bytes| statement.text().get(..bytes.start))
+                .unwrap_or_default();
+            let is_direct = finding.path.first().is_some_and(|rel| case.plan[*rel].site.is_some());
+            let how = if is_direct { "as" } else { "through" };
+            subject += &format!(
+                " ({how} `{}`, line {})",
+                site.label(tokens),
+                before.matches('\n').count() + 1
+            );
+        }
+        sentences.push(format!("{subject} {}.", finding.fault));
+    }
+    sentences.dedup();
+    Some(Violation {
+        rule: rule.id.clone(),
+        detail: first.detail,
+        undetermined: findings.iter().all(|finding| finding.undetermined),
+        apply: rule.on_violation == OnViolation::Apply
+            && !findings.iter().any(|finding| finding.needs_consent),
+        hint: format!("{}: {}", rule.id, sentences.join(" Also, ")),
+        mentions,
+        span: site(first).and_then(|site| tokens.bytes(tokens.name(site.name))),
+    })
+}

@@ -170,12 +170,13 @@ fn order(a: &Value, b: &Value, comparison: Comparison) -> Option<Ordering> {
     let number = |value: &Value, other: &Value| match (value, other) {
         (Value::Number(number), _) => Some(*number),
         (Value::Bool(truth), _) => Some(f64::from(u8::from(*truth))),
-        (Value::Text(text), Value::Number(_)) => text.parse::<i32>().ok().map(f64::from),
-        (Value::Text(text), Value::Bool(_)) => match text.to_ascii_lowercase().as_str() {
-            "true" | "t" | "1" => Some(1.0),
-            "false" | "f" | "0" => Some(0.0),
-            _ => None,
-        },
+        // Only the spellings that hold whichever side the engine converts.
+        (Value::Text(text), Value::Number(_)) => {
+            text.parse::<i32>().ok().filter(|whole| whole.to_string() == *text).map(f64::from)
+        }
+        (Value::Text(text), Value::Bool(_)) => {
+            text.parse::<bool>().ok().map(|it| u8::from(it).into())
+        }
         _ => None,
     };
     match (a, b) {

@@ -17,6 +17,7 @@ impl<'a> Binder<'a> {
     pub(super) fn read(&mut self, model: ModelId) -> Result<RelId> {
         let rel = self.add_relation(Source::Model(Read {
             model,
+            width: self.project[model].columns.len(),
             used: Vec::new(),
             printed: Vec::new(),
             computed: Vec::new(),

@@ -3,6 +3,7 @@
 
 mod expr;
 mod prune;
+mod walk;
 
 use std::ops::{Index, IndexMut};
 
@@ -220,6 +221,8 @@ pub enum Source {
 #[derive(Debug)]
 pub struct Read {
     pub model: ModelId,
+    /// How many columns the model lists.
+    pub width: usize,
     /// The columns that the statement reads, in order.
     pub used: Vec<usize>,
     /// Those, and the ones that only a row access rule needs.

@@ -1,0 +1,343 @@
+//! Builds the graph by binding each of the project's definitions.
+
+use foldhash::HashMap;
+use petgraph::Direction::Incoming;
+use petgraph::graph::NodeIndex;
+use petgraph::visit::{Dfs, Walker};
+use smol_str::StrExt;
+
+use super::{Lineage, Node, Reads, dashboard, known_columns};
+use crate::project::{ColumnKind, ColumnRef, Cube, Fault, Faults, Member, ModelId, ModelSource};
+use crate::project::{Name, Place, Project, ViewId};
+use crate::sql::plan::{Col, Source};
+use crate::sql::{self, Catalog, PhysicalTable, Plan, Properties, quote_name};
+
+/// A `ref_sql` that takes a table's whole row takes this made-up column along with the rest.
+const WHOLE_ROW: &str = "from";
+
+struct Builder<'a> {
+    catalog: &'a Catalog,
+    project: &'a Project,
+    lineage: Lineage,
+    tables: HashMap<PhysicalTable, usize>,
+    physical: HashMap<(usize, Name), NodeIndex>,
+    sql_outputs: HashMap<(ModelId, Name), NodeIndex>,
+    /// Calculated columns that work something out, as opposed to copying another column.
+    formulas: Vec<NodeIndex>,
+    faults: Faults,
+}
+
+pub(super) fn build(catalog: &Catalog) -> Result<Lineage, Faults> {
+    let project = catalog.project();
+    let mut builder = Builder {
+        catalog,
+        project,
+        lineage: Lineage::default(),
+        tables: HashMap::default(),
+        physical: HashMap::default(),
+        sql_outputs: HashMap::default(),
+        formulas: Vec::new(),
+        faults: Faults::default(),
+    };
+    let models = || (0..project.models.len()).map(ModelId);
+    for model in models() {
+        builder.lineage.first_columns.push(builder.lineage.graph.node_count());
+        for column in 0..project[model].columns.len() {
+            builder.lineage.graph.add_node(Node::Column(ColumnRef { model, column }));
+        }
+    }
+    let untraced: Vec<_> =
+        models().filter_map(|model| Some((model, builder.model(model).err()?))).collect();
+    (0..project.views.len()).for_each(|view| builder.view(ViewId(view)));
+    builder.consumers();
+    builder.deny(&untraced);
+    builder.faults.or(builder.lineage)
+}
+
+impl Builder<'_> {
+    /// Fails if the model has a `ref_sql` whose lineage cannot be worked out.
+    fn model(&mut self, model: ModelId) -> Result<(), String> {
+        let table = self.catalog.table(model).map(|table| self.table(table));
+        let mut outputs = Vec::new();
+        for (column, declared) in self.project[model].columns.iter().enumerate() {
+            let column = ColumnRef { model, column };
+            let node = self.lineage.node(column);
+            let mut sources: Vec<Name> =
+                self.catalog.source_column(column).cloned().into_iter().collect();
+            if sources.is_empty() && !matches!(declared.kind, ColumnKind::Relationship { .. }) {
+                sources = self.computed(column);
+            }
+            for source in sources {
+                let name = source.to_ascii_lowercase_smolstr();
+                let source = match table {
+                    Some(table) => self.physical_column(table, name),
+                    None => *self.sql_outputs.entry((model, name.clone())).or_insert_with(|| {
+                        let output =
+                            self.lineage.graph.add_node(Node::SqlOutput(model, name.clone()));
+                        outputs.push((name, output));
+                        output
+                    }),
+                };
+                self.link([source], node);
+            }
+        }
+        self.access_rules(model);
+        match self.project[model].source {
+            ModelSource::Table(_) => Ok(()),
+            ModelSource::Sql(_) => self.trace_sql(model, outputs),
+        }
+    }
+
+    /// Links a computed column to the model columns that it uses, and returns the source columns
+    /// that it uses and the model does not list.
+    fn computed(&mut self, column: ColumnRef) -> Vec<Name> {
+        let (declared, node) = (&self.project[column], self.lineage.node(column));
+        let bound = sql::bind_columns(
+            self.catalog,
+            column.model,
+            &[column.column],
+            &Properties::unrestricted(),
+        );
+        let what = || format!("column `{}`", self.project.column_name(column));
+        let Some(plan) = self.usable(bound, &declared.place, &what()) else { return Vec::new() };
+        self.link(self.columns_read(&plan).into_iter().filter(|input| *input != node), node);
+        let Some((_, read)) = plan.reads().next() else { return Vec::new() };
+        let is_copy =
+            read.definition(column.column).is_some_and(|value| value.as_column().is_some());
+        match declared.kind {
+            ColumnKind::Calculated(_) => {
+                self.formulas.extend((!is_copy).then_some(node));
+                Vec::new()
+            }
+            _ => read.unlisted.clone(),
+        }
+    }
+
+    /// A row access rule that does not bind refuses every query of its model, so say so early.
+    fn access_rules(&mut self, model: ModelId) {
+        let declared = &self.project[model];
+        let Some(first) = declared.row_rules.first() else { return };
+        let names =
+            self.project.models.iter().flat_map(|m| &m.row_rules).flat_map(|rule| &rule.properties);
+        let properties =
+            Properties::new(names.map(|p| (p.name.clone(), sql::plan::Literal::Null)).collect());
+        let bound = sql::bind_columns(self.catalog, model, &[], &properties);
+        self.usable(bound, &first.place, &format!("a row access rule of `{}`", declared.name));
+    }
+
+    fn trace_sql(&mut self, model: ModelId, outputs: Vec<(Name, NodeIndex)>) -> Result<(), String> {
+        let catalog = self.catalog;
+        let plan = sql::bind_source(catalog, model, &|table| known_columns(catalog, table))
+            .map_err(|error| error.root_cause().to_string())?;
+        for (name, node) in outputs {
+            let output = plan.columns().iter().position(|own| own.eq_ignore_ascii_case(&name));
+            let output = output.ok_or_else(|| format!("it has no output named `{name}`"))?;
+            for Col { rel, index } in plan.inputs(plan.root(), output) {
+                if let Source::Table { table, columns, .. } = &plan[rel].source
+                    && let Some(column) = columns.get(index)
+                {
+                    let table = self.table(table);
+                    let source = self.physical_column(table, column.to_ascii_lowercase_smolstr());
+                    self.link([source], node);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn view(&mut self, view: ViewId) {
+        let declared = &self.project[view];
+        let node = self.lineage.graph.add_node(Node::View(view));
+        let bound = sql::bind_view(self.catalog, view, None);
+        let Some(plan) = self.usable(bound, &declared.place, &format!("view `{}`", declared.name))
+        else {
+            return;
+        };
+        if let Ok(rows) = sql::bind_view(self.catalog, view, Some(&[])) {
+            self.link(self.columns_read(&rows), node);
+        }
+        for (index, name) in plan.columns().iter().enumerate() {
+            let column = self.lineage.graph.add_node(Node::ViewColumn(view, name.clone()));
+            let inputs = plan.inputs(plan.root(), index).into_iter().filter_map(|col| {
+                let read = plan[col.rel].read().filter(|read| col.index < read.width)?;
+                Some(self.lineage.node(ColumnRef { model: read.model, column: col.index }))
+            });
+            self.link(inputs.chain([node]).collect::<Vec<_>>(), column);
+        }
+
+        let Some(listed) = &declared.columns else { return };
+        let is_output =
+            |name: &Name| plan.columns().iter().any(|own| own.eq_ignore_ascii_case(name));
+        if listed.len() != plan.columns().len()
+            || !listed.iter().all(|column| is_output(&column.name))
+        {
+            let message =
+                format!("the `columns` of view `{}` are not those of its statement", declared.name);
+            let help = format!("the statement gives: {}", plan.columns().join(", "));
+            let fault = Fault::new(declared.place.clone(), message).with_help(help);
+            self.faults.push(fault.with_code("context_inconsistent"));
+        }
+    }
+
+    /// Cubes, saved queries and dashboards. None of them stops the project from loading.
+    fn consumers(&mut self) {
+        let project = self.project;
+        let mut members = Vec::new();
+        for (index, cube) in project.cubes.iter().enumerate() {
+            for member in cube.measures.iter().chain(&cube.dimensions).chain(&cube.time_dimensions)
+            {
+                let node = Node::CubeMember { cube: index, member: member.name.clone() };
+                let what = format!("`{}` of cube `{}`", member.name, cube.name);
+                members.push((
+                    &cube.name,
+                    self.consumer(node, &[member_sql(cube, member)], &member.place, &what),
+                ));
+            }
+        }
+        for (index, saved) in project.saved_queries.iter().enumerate() {
+            self.consumer(
+                Node::SavedQuery(index),
+                std::slice::from_ref(&saved.sql),
+                &saved.place,
+                "this saved query",
+            );
+        }
+        for (index, declared) in project.dashboards.iter().enumerate() {
+            let queries = dashboard::queries(&declared.scripts);
+            let node =
+                Node::Dashboard { index, incomplete: declared.incomplete || queries.incomplete };
+            let what = format!("a query of dashboard `{}`", declared.name);
+            let node = self.consumer(node, &queries.sql, &declared.place, &what);
+            let used =
+                members.iter().filter(|(cube, _)| queries.cubes.iter().any(|name| name == *cube));
+            self.link(used.map(|(_, member)| *member), node);
+        }
+    }
+
+    fn consumer(
+        &mut self,
+        node: Node,
+        statements: &[String],
+        place: &Place,
+        what: &str,
+    ) -> NodeIndex {
+        let node = self.lineage.graph.add_node(node);
+        for text in statements {
+            let bound = sql::parse(text)
+                .and_then(|s| sql::bind(self.catalog, &s, &Properties::unrestricted()));
+            if let Some(plan) = self.usable(bound, place, what) {
+                self.link(self.columns_read(&plan), node);
+            }
+        }
+        node
+    }
+
+    fn deny(&mut self, untraced: &[(ModelId, String)]) {
+        let graph = &self.lineage.graph;
+        // Denying a formula does not deny what it is worked out from.
+        let mut roots: Vec<_> =
+            self.project.denied_columns.iter().map(|c| self.lineage.node(*c)).collect();
+        let mut next = 0;
+        while let Some(node) = roots.get(next).copied() {
+            next += 1;
+            let sources =
+                graph.neighbors_directed(node, Incoming).filter(|_| !self.formulas.contains(&node));
+            let new: Vec<_> = sources.filter(|source| !roots.contains(source)).collect();
+            roots.extend(new);
+        }
+
+        let mut guarded = Vec::new();
+        for node in roots.clone() {
+            let Some(Node::Physical { table, column }) = graph.node_weight(node) else { continue };
+            let Some(table) = self.lineage.tables.get(*table) else { continue };
+            guarded.push(table);
+            for (other, _) in
+                self.lineage.tables.iter().enumerate().filter(|(_, other)| other.may_be(table))
+            {
+                let names = [column.clone(), WHOLE_ROW.into()];
+                roots
+                    .extend(names.into_iter().filter_map(|name| self.physical.get(&(other, name))));
+            }
+        }
+        for (model, cause) in untraced {
+            let has_denied =
+                self.project.denied_columns.iter().any(|column| column.model == *model);
+            let shared = guarded.iter().find(|table| self.catalog.mentions(*model, table));
+            let why = match shared {
+                Some(table) => format!("it reads `{table}`, which has denied columns"),
+                None if has_denied && self.project.models.len() > 1 => {
+                    "it has a denied column".to_owned()
+                }
+                None => continue,
+            };
+            let declared = &self.project[*model];
+            let message = format!(
+                "the `ref_sql` of `{}` cannot be traced ({cause}), and {why}",
+                declared.name
+            );
+            let help = "select its columns by name from plain tables, or use `table_reference`";
+            self.faults.push(Fault::new(declared.place.clone(), message).with_help(help));
+        }
+
+        self.lineage.denied = vec![false; graph.node_count()];
+        let mut search = Dfs::empty(graph);
+        search.stack = roots;
+        for node in search.iter(graph) {
+            self.lineage.denied.get_mut(node.index()).into_iter().for_each(|denied| *denied = true);
+        }
+    }
+
+    fn usable(
+        &mut self,
+        bound: Result<Plan, sql::Error>,
+        place: &Place,
+        what: &str,
+    ) -> Option<Plan> {
+        let warn = |error: sql::Error| {
+            let message = format!("{what} cannot be used: {}", error.root_cause());
+            self.lineage.warnings.push(Fault::new(place.clone(), message));
+        };
+        bound.map_err(warn).ok()
+    }
+
+    fn columns_read(&self, plan: &Plan) -> Vec<NodeIndex> {
+        Reads::of(plan).columns().map(|column| self.lineage.node(column)).collect()
+    }
+
+    fn link(&mut self, sources: impl IntoIterator<Item = NodeIndex>, node: NodeIndex) {
+        for source in sources {
+            self.lineage.graph.add_edge(source, node, ());
+        }
+    }
+
+    fn table(&mut self, table: &PhysicalTable) -> usize {
+        *self.tables.entry(table.clone()).or_insert_with(|| {
+            self.lineage.tables.push(table.clone());
+            self.lineage.tables.len() - 1
+        })
+    }
+
+    fn physical_column(&mut self, table: usize, column: Name) -> NodeIndex {
+        let entry = self.physical.entry((table, column.clone()));
+        *entry.or_insert_with(|| self.lineage.graph.add_node(Node::Physical { table, column }))
+    }
+}
+
+/// A query of one member. The measures that it is built on come first, as aliases.
+fn member_sql(cube: &Cube, member: &Member) -> String {
+    let mut needed = vec![member];
+    let mut next = 0;
+    while let Some(user) = needed.get(next).copied().filter(|_| cube.measures.contains(member)) {
+        next += 1;
+        let words: Vec<_> =
+            user.expression.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let is_new =
+            |measure: &&Member| words.contains(&measure.name.as_str()) && !needed.contains(measure);
+        let new: Vec<_> = cube.measures.iter().filter(is_new).collect();
+        needed.extend(new);
+    }
+    let item =
+        |member: &&Member| format!("({}\n) AS {}", member.expression, quote_name(&member.name));
+    let items: Vec<_> = needed.iter().rev().map(item).collect();
+    format!("SELECT {} FROM {}", items.join(", "), quote_name(&cube.base_object))
+}
