@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{PolicyFile, Principal, Question};
-use crate::project::{Model, Name};
+use super::{CedarFile, Principal, Question};
+use crate::lineage::Reads;
+use crate::project::{Model, Name, Project};
 
 /// Callers choose the column sets that are asked about, so the cache needs a bound.
 const MAX_CACHED_DECISIONS: usize = 4096;
@@ -46,7 +47,7 @@ impl Decision {
 /// Answers one principal's questions.
 #[derive(Debug)]
 pub struct Access {
-    files: Arc<[PolicyFile]>,
+    files: Arc<[CedarFile]>,
     principal: Principal,
     /// Policies, principal and question are all that a decision depends on.
     cache: Mutex<HashMap<Question, Decision>>,
@@ -54,7 +55,7 @@ pub struct Access {
 
 impl Access {
     /// Each file is asked separately and each must allow, so a further file can only narrow.
-    pub fn new(files: Arc<[PolicyFile]>, principal: Principal) -> Self {
+    pub fn new(files: Arc<[CedarFile]>, principal: Principal) -> Self {
         Self { files, principal, cache: Mutex::default() }
     }
 
@@ -83,8 +84,13 @@ impl Access {
         decision
     }
 
-    /// Whether a statement may read these columns of a model together, and deliver its result.
-    pub fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
+    /// Whether a statement may read all this, and deliver its result.
+    pub fn decide_reads(&self, project: &Project, reads: &Reads) -> Decision {
+        let models = reads.models();
+        Decision::all(models.map(|(model, columns)| self.decide_read(&project[model], columns)))
+    }
+
+    pub(super) fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
         Decision::all(Question::read(model, columns).into_iter().map(|it| self.decide(it)))
     }
 }
@@ -100,7 +106,8 @@ mod tests {
 
     fn access(texts: &[&str]) -> Access {
         let files = texts.iter().zip(["a", "b"]);
-        let files = files.map(|(text, name)| PolicyFile::parse(Path::new(name), text).unwrap());
+        let files =
+            files.map(|(text, name)| CedarFile::parse(name, Path::new(name), text).unwrap());
         let (caller, project, session) = ("Ann".into(), "shop".into(), "direct".into());
         Access::new(files.collect(), Principal { caller, project, role: Role::Planner, session })
     }

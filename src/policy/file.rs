@@ -24,17 +24,16 @@ static VALIDATOR: LazyLock<Result<Validator, String>> = LazyLock::new(|| {
 
 /// Policies that fit the schema.
 #[derive(Debug)]
-pub struct PolicyFile {
+pub struct CedarFile {
     /// Stands before the id of each policy, so that ids differ between files.
     label: Name,
     policies: PolicySet,
     warnings: Vec<Fault>,
 }
 
-impl PolicyFile {
+impl CedarFile {
     /// Parses and validates `text`, reporting every fault with its place in `path`.
-    pub fn parse(path: &Path, text: &str) -> Result<Self, Faults> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    pub fn parse(label: &str, path: &Path, text: &str) -> Result<Self, Faults> {
         let whole_file = |message: String| Fault::new(Place::file(path), message);
         let policies = PolicySet::from_str_with_depth_limit(text, MAX_DEPTH)
             .map_err(|errors| Faults(errors.iter().map(|it| locate(path, text, it)).collect()))?;
@@ -52,8 +51,7 @@ impl PolicyFile {
             faults.push(fault.with_help("names of models and columns reach Cedar in lower case"));
         }
         let warnings = result.validation_warnings().map(|it| locate(path, text, it)).collect();
-        let label = path.file_name().unwrap_or_default().to_string_lossy().into();
-        faults.or(Self { label, policies, warnings })
+        faults.or(Self { label: label.into(), policies, warnings })
     }
 
     /// What is valid but suspect, such as a policy that can never apply.
@@ -94,12 +92,8 @@ impl PolicyFile {
 
 fn locate(path: &Path, text: &str, error: &dyn Diagnostic) -> Fault {
     let label = error.labels().and_then(|mut labels| labels.next());
-    let mut place = Place::file(path);
-    if let Some(before) = label.as_ref().and_then(|label| text.get(..label.offset())) {
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        place.line = before.matches('\n').count() as u32 + 1;
-        place.column = line.chars().count() as u32 + 1;
-    }
+    let file = Place::file(path);
+    let place = label.as_ref().map(|label| file.at_offset(text, label.offset())).unwrap_or(file);
     let help = error.help().map(|help| help.to_string());
     let help = help.or_else(|| label?.label().map(str::to_owned));
     Fault { help, ..Fault::new(place, error.to_string()) }
@@ -148,7 +142,7 @@ mod tests {
     use super::*;
 
     fn faults(text: &str) -> String {
-        PolicyFile::parse(Path::new("p.cedar"), text).unwrap_err().to_string()
+        CedarFile::parse("p.cedar", Path::new("p.cedar"), text).unwrap_err().to_string()
     }
 
     fn forbid_when(condition: &str) -> String {
@@ -186,10 +180,9 @@ mod tests {
     }
 
     #[test]
-    fn callers_keep_their_case_and_files_their_bom() {
+    fn callers_keep_their_case() {
         let text = forbid_when(r#"principal.caller == "Ann" && resource.name == "orders""#);
-        let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        let file = PolicyFile::parse(Path::new("dir/p.cedar"), &text).unwrap();
+        let file = CedarFile::parse("p.cedar", Path::new("dir/p.cedar"), &text).unwrap();
         assert_eq!(file.ids().collect::<Vec<_>>(), ["p.cedar#policy0"]);
     }
 

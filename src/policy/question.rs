@@ -54,6 +54,11 @@ impl Question {
         Self::new("invoke_component", "capability", capability)
     }
 
+    /// Whether any answer of the capability may be delivered.
+    pub fn receive_approved(capability: &str) -> Self {
+        Self::receive_answer("answer.approved", capability)
+    }
+
     pub(super) fn receive_structure() -> Self {
         Self::new("receive_metadata", "schema.structure", "structure")
     }

@@ -24,7 +24,7 @@ impl Place {
     }
 
     /// The position of byte `offset` of `text`, the content of this file.
-    pub(super) fn at_offset(&self, text: &str, offset: usize) -> Self {
+    pub fn at_offset(&self, text: &str, offset: usize) -> Self {
         let before = text.get(..offset).unwrap_or(text);
         let line_start = before.rsplit('\n').next().unwrap_or_default();
         self.at(before.matches('\n').count() + 1, line_start.chars().count() + 1)

@@ -16,7 +16,7 @@ pub struct Observed {
     pub date_window_unverified: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Period {
     pub lower: Option<Name>,
     pub upper: Option<Name>,

@@ -1,0 +1,137 @@
+//! The one filter on what a caller is told about the project: in documents, evidence, errors, hints
+//! and suggestions alike.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{Access, Question};
+use crate::lineage::{Lineage, Reads};
+use crate::project::{ColumnKind, ColumnRef, ModelId, ViewId};
+use crate::sql::{self, Catalog, Properties, quote_name};
+
+/// What one caller may see.
+pub struct Exposure {
+    catalog: Arc<Catalog>,
+    lineage: Arc<Lineage>,
+    access: Arc<Access>,
+    properties: Arc<Properties>,
+    shown: Shown,
+    /// No larger than the project.
+    readable: Mutex<HashMap<ColumnRef, bool>>,
+}
+
+/// The documents and the parts of the evidence that a caller gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shown {
+    pub structure: bool,
+    pub rules: bool,
+    pub checks_summary: bool,
+    pub checks: bool,
+    pub observed: bool,
+    pub unverified: bool,
+}
+
+impl Shown {
+    pub(super) fn to(access: &Access, capability: &str) -> Self {
+        let allows = |question| access.decide(question).allowed;
+        let evidence = |kind| allows(Question::receive_answer(kind, capability));
+        Self {
+            structure: allows(Question::receive_structure()),
+            rules: allows(Question::receive_rules()),
+            checks_summary: evidence("answer.evidence.checks_summary"),
+            checks: evidence("answer.evidence.checks"),
+            observed: evidence("answer.evidence.observed"),
+            unverified: evidence("answer.evidence.unverified"),
+        }
+    }
+}
+
+impl Exposure {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        lineage: Arc<Lineage>,
+        access: Arc<Access>,
+        properties: Arc<Properties>,
+        capability: &str,
+    ) -> Self {
+        let shown = Shown::to(&access, capability);
+        Self { catalog, lineage, access, properties, shown, readable: Mutex::default() }
+    }
+
+    pub fn shown(&self) -> Shown {
+        self.shown
+    }
+
+    /// Whether a statement that reads this column alone would be authorised. Evidence, which is
+    /// about the caller's own statement, names only such columns.
+    pub fn may_read(&self, column: ColumnRef) -> bool {
+        if let Some(&readable) = self.readable.lock().get(&column) {
+            return readable;
+        }
+        let model = &self.catalog.project()[column.model];
+        let readable = !self.is_concealed(column)
+            && !self.lineage.is_denied(column)
+            && self.access.decide_read(model, &[column.column]).allowed;
+        self.readable.lock().insert(column, readable);
+        readable
+    }
+
+    /// Whether we may bring up a column that the caller has not named.
+    pub fn may_name_column(&self, column: ColumnRef) -> bool {
+        self.shown.structure && self.may_read(column)
+    }
+
+    pub fn may_name_model(&self, model: ModelId) -> bool {
+        let definition = &self.catalog.project()[model];
+        let mut columns = (0..definition.columns.len()).map(|column| ColumnRef { model, column });
+        self.shown.structure
+            && (self.access.decide_read(definition, &[]).allowed
+                || columns.any(|column| self.may_read(column)))
+    }
+
+    pub fn may_name_view(&self, view: ViewId) -> bool {
+        let project = self.catalog.project();
+        self.shown.structure
+            && self
+                .reads_of(&format!("SELECT 1 FROM {}", quote_name(&project[view].name)))
+                .is_some_and(|reads| self.access.decide_reads(project, &reads).allowed)
+    }
+
+    /// Whether we may show the text of an authorised statement. It cannot name a concealed column,
+    /// though it may read one through a calculated column.
+    pub fn may_name_all(&self, reads: &Reads) -> bool {
+        self.shown.structure
+            && reads.models().all(|(model, columns)| {
+                let mut columns = columns.iter().map(|&column| ColumnRef { model, column });
+                self.may_name_model(model)
+                    && columns.all(|column| self.may_read(column) || self.is_concealed(column))
+            })
+    }
+
+    /// Whether the project itself keeps a column from this caller.
+    fn is_concealed(&self, column: ColumnRef) -> bool {
+        let project = self.catalog.project();
+        let definition = &project[column];
+        match definition.kind {
+            _ if definition.hidden => true,
+            ColumnKind::Relationship { .. } => true,
+            ColumnKind::Plain | ColumnKind::Expression(_) if definition.access.is_none() => false,
+            // Access rules depend on the caller's properties, and only the binder applies them.
+            ColumnKind::Plain | ColumnKind::Expression(_) | ColumnKind::Calculated(_) => {
+                let (name, model) =
+                    (quote_name(&definition.name), quote_name(&project[column.model].name));
+                self.reads_of(&format!("SELECT {name} FROM {model}")).is_none()
+            }
+        }
+    }
+
+    /// What a statement of our own reads, unless the project refuses it to this caller.
+    fn reads_of(&self, text: &str) -> Option<Reads> {
+        let statement = sql::parse(text).ok()?;
+        let plan = sql::bind(&self.catalog, &statement, &self.properties).ok()?;
+        self.lineage.check(&statement, &plan).ok()?;
+        Some(Reads::of(&plan))
+    }
+}

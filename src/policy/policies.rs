@@ -1,0 +1,83 @@
+//! The policies that a service puts in force.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Access, Capability, CedarFile, Principal, Role};
+use crate::project::{Fault, Faults, Name, Selection, Service};
+
+/// A service's policy, its preset's policy if any, and the built-in one that its selection picks.
+#[derive(Debug)]
+pub struct Policies {
+    files: Arc<[CedarFile]>,
+    caller: Name,
+    project: Name,
+    preset: Name,
+    capability: Capability,
+}
+
+impl Policies {
+    /// `preset` is a name that the operator chose over the service's default.
+    pub fn new(
+        service: &Service,
+        preset: Option<&str>,
+        capability: Capability,
+    ) -> Result<Self, Faults> {
+        let preset = service.preset(preset)?;
+        let (row, text) = built_in(preset.map_or(service.metadata_selection, |it| it.selection));
+        let own = [Some(&service.policy), preset.and_then(|preset| preset.policy.as_ref())];
+        let folder = service.path.parent().unwrap_or(Path::new(""));
+        let own = own.into_iter().flatten().map(|file| {
+            let label = file.path.strip_prefix(folder).unwrap_or(&file.path);
+            CedarFile::parse(&label.to_string_lossy(), &file.path, &file.text)
+        });
+        let built_in = CedarFile::parse(&format!("preset:{row}"), Path::new(row), text);
+
+        let mut faults = Faults::default();
+        let files = own.chain([built_in]);
+        let files =
+            files.filter_map(|file| file.map_err(|it| faults.0.extend(it.0)).ok()).collect();
+        faults.or(Self {
+            files,
+            caller: service.caller.clone(),
+            project: service.project_id.clone(),
+            preset: preset.map_or(row.into(), |preset| preset.name.clone()),
+            capability,
+        })
+    }
+
+    /// The access of the service's caller in `session`.
+    pub fn access(&self, session: &str) -> Access {
+        let (caller, project) = (self.caller.clone(), self.project.clone());
+        let principal = Principal { caller, project, role: Role::Planner, session: session.into() };
+        Access::new(Arc::clone(&self.files), principal)
+    }
+
+    /// The preset in force, else the built-in one that `metadata_selection` amounts to.
+    pub fn preset(&self) -> &str {
+        &self.preset
+    }
+
+    /// The capability of a call that names none.
+    pub fn capability(&self) -> &Capability {
+        &self.capability
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Fault> {
+        self.files.iter().flat_map(CedarFile::warnings)
+    }
+}
+
+fn built_in(selection: Selection) -> (&'static str, &'static str) {
+    macro_rules! preset {
+        ($name:literal) => {
+            ($name, include_str!(concat!("../../policies/presets/", $name, ".cedar")))
+        };
+    }
+    match selection {
+        Selection { structure: false, rules: false } => preset!("hidden"),
+        Selection { structure: true, rules: false } => preset!("structure"),
+        Selection { structure: false, rules: true } => preset!("rules"),
+        Selection { structure: true, rules: true } => preset!("full"),
+    }
+}
