@@ -1,1 +1,34 @@
 //! The pipeline that every request takes.
+//!
+//! | Step | Needs | Gives |
+//! |---|---|---|
+//! | Admit the tool | a [`Caller`] | [`Admitted`] |
+//! | 1 to 3: parse, bind, authorise | [`Admitted`] | `Authorised` |
+//! | 4: prove the rules | `Authorised` | [`Compliant`] |
+//! | 5: execute | [`Compliant`] | [`Answer`] |
+//! | 6: record | an [`Answer`] or a [`Refusal`] | [`Reply`] |
+//!
+//! Only its own step can make each of these, so code that skips a step does not compile. A
+//! [`Checker`] takes steps 1 to 4 alone; a [`Gateway`] takes all six.
+
+mod authorise;
+mod checker;
+mod evidence;
+mod live;
+mod prove;
+mod refusal;
+mod reply;
+mod service;
+mod sources;
+mod task;
+mod version;
+
+pub use authorise::Admitted;
+pub use checker::{Caller, Checker, Trace};
+pub use live::LoadError;
+pub use prove::Compliant;
+pub use refusal::{Excerpt, Refusal, Status};
+pub use reply::{Answer, Reply};
+pub use service::{Call, Gateway};
+pub use sources::Settings;
+pub use task::{DEFAULT_ROWS, MAX_ROWS, Task};

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use smol_str::SmolStr;
+
 use super::ffi::{Connection, Instance};
 use crate::engine::{EngineError, ErrorClass};
 
@@ -95,6 +97,12 @@ pub fn attach_all(instance: &Instance, folder: &Path) -> Result<Vec<String>, Eng
         names.push(name.into_owned());
     }
     Ok(names)
+}
+
+/// The names that the databases in `folder` are attached under; none if it cannot be read.
+pub fn database_names(folder: &Path) -> Vec<SmolStr> {
+    let paths = database_files(folder).unwrap_or_default();
+    paths.iter().filter_map(|path| Some(path.file_stem()?.to_string_lossy().into())).collect()
 }
 
 pub fn detach_all(instance: &Instance, names: &[String]) -> Result<(), EngineError> {

@@ -8,5 +8,6 @@ mod unrestricted;
 mod values;
 mod vector;
 
+pub use lockdown::database_names;
 pub(super) use pool::Pool;
 pub use unrestricted::{Unrestricted, create_database};

@@ -1,0 +1,89 @@
+//! Steps 1 to 4, which need neither a database nor an audit log.
+
+use std::sync::Arc;
+
+use super::Refusal;
+use super::authorise::Admitted;
+use crate::audit::Verdict;
+use crate::lineage::Lineage;
+use crate::policy::{Access, Exposure, Policies};
+use crate::project::{ColumnRef, Faults, ModelId, Name};
+use crate::rules::Rules;
+use crate::sql::{Catalog, Properties};
+
+/// A project and its policies, ready to judge statements. Use it inside
+/// [`with_stack`](crate::sql::with_stack).
+pub struct Checker {
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) lineage: Arc<Lineage>,
+    pub(super) rules: Rules,
+    pub(super) policies: Policies,
+}
+
+/// Whom statements are judged for. It remembers decisions, so keep it between requests.
+pub struct Caller {
+    pub(super) access: Arc<Access>,
+    pub(super) properties: Arc<Properties>,
+    pub(super) exposure: Exposure,
+}
+
+/// What the steps found out, for the audit record and the administrator. It has not passed the
+/// exposure filter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// The policies that denied, else all that allowed.
+    pub policies: Arc<[Name]>,
+    /// The columns read of each model, possibly none.
+    pub reads: Vec<(ModelId, Vec<usize>)>,
+    pub denied_columns: Vec<ColumnRef>,
+    /// By rule id, in the order of declaration.
+    pub verdicts: Vec<(Name, Verdict)>,
+    /// The statement that stands in for the caller's, under `on_violation: apply`.
+    pub rewritten: Option<String>,
+}
+
+impl Checker {
+    pub fn new(catalog: Catalog, policies: Policies) -> Result<Self, Faults> {
+        let lineage = Lineage::build(&catalog)?;
+        let rules = Rules::new(&catalog, &lineage)?;
+        Ok(Self { catalog: Arc::new(catalog), lineage: Arc::new(lineage), rules, policies })
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn lineage(&self) -> &Lineage {
+        &self.lineage
+    }
+
+    pub fn policies(&self) -> &Policies {
+        &self.policies
+    }
+
+    /// The service's caller in `session`, which is [`DIRECT`](crate::policy::Principal::DIRECT)
+    /// outside any.
+    pub fn caller(&self, session: &str) -> Caller {
+        let access = Arc::new(self.policies.access(session));
+        let properties = Arc::new(Properties::default());
+        let exposure = Exposure::new(
+            Arc::clone(&self.catalog),
+            Arc::clone(&self.lineage),
+            Arc::clone(&access),
+            Arc::clone(&properties),
+            &self.policies.capability().id,
+        );
+        Caller { access, properties, exposure }
+    }
+
+    /// Asks whether the caller may use `tool` at all. It comes first, since a denial outranks
+    /// anything that is wrong with the statement. Go on with [`Admitted::check`].
+    pub fn admit<'a>(
+        &'a self,
+        caller: &'a Caller,
+        tool: &str,
+        trace: &mut Trace,
+    ) -> Result<Admitted<'a>, Refusal> {
+        Admitted::new(self, caller, tool, trace)
+    }
+}

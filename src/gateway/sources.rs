@@ -1,0 +1,84 @@
+//! From the operator's files to what the pipeline needs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
+
+use super::Checker;
+use crate::engine;
+use crate::policy::{Capability, Policies};
+use crate::project::{Connection, Fault, Faults, Fingerprint, Place, Project, Service};
+use crate::sql::{self, Catalog, Storage};
+
+/// Where a service's files are, and what the operator chose on the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The project's folder.
+    pub project: PathBuf,
+    pub service_config: PathBuf,
+    /// A connection profile, in place of the service's `connection`.
+    pub profile: Option<String>,
+    pub preset: Option<String>,
+    /// A folder with a `capabilities.yml`.
+    pub agent_profile: Option<PathBuf>,
+}
+
+/// Every file of a service, read once and found valid.
+pub(super) struct Sources {
+    pub project: Arc<Project>,
+    pub service: Service,
+    pub policies: Policies,
+    /// The files outside the project.
+    pub files: Vec<Fingerprint>,
+}
+
+impl Checker {
+    /// Reads a service's files, and opens neither its database nor its audit log.
+    pub fn load(settings: &Settings) -> Result<Self, Faults> {
+        let Sources { project, service, policies, files: _ } = Sources::read(settings)?;
+        let connection = service.connection(&project, settings.profile.as_deref())?;
+        Self::new(Catalog::new(project, storage(&connection))?, policies)
+    }
+}
+
+impl Sources {
+    pub fn read(settings: &Settings) -> Result<Self, Faults> {
+        let (project, service) = thread::scope(|scope| {
+            let service = scope.spawn(|| sql::with_stack(|| read_service(settings)));
+            let project = Project::load(&settings.project);
+            (project, service.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        match (project, service) {
+            (Ok(project), Ok((service, policies, files))) => {
+                Ok(Self { project: Arc::new(project), service, policies, files })
+            }
+            (project, service) => {
+                let faults = project.err().into_iter().chain(service.err());
+                Err(Faults(faults.flat_map(|faults| faults.0).collect()))
+            }
+        }
+    }
+}
+
+fn read_service(settings: &Settings) -> Result<(Service, Policies, Vec<Fingerprint>), Faults> {
+    let service = Service::load(&settings.service_config)?;
+    // Serving on would ignore their presets and properties.
+    if !service.callers.is_empty() {
+        let fault = Fault::new(Place::file(&service.path), "`callers` is not supported");
+        return Err(fault.with_help("remove it, and run one server for each `caller`").into());
+    }
+    let profile = settings.agent_profile.as_deref().map(Capability::first_in);
+    let (capability, file) = profile.transpose()?.unzip();
+    let preset = settings.preset.as_deref();
+    let policies = Policies::new(&service, preset, capability.unwrap_or_default())?;
+    let files = service.files.iter().cloned().chain(file).collect();
+    Ok((service, policies, files))
+}
+
+pub(super) fn storage(connection: &Connection) -> Storage {
+    let databases = match connection {
+        Connection::DuckDb { folder } => engine::duckdb::database_names(folder),
+        Connection::Files { .. } | Connection::Other { .. } => Vec::new(),
+    };
+    Storage { databases, reads_files: matches!(connection, Connection::Files { .. }) }
+}
