@@ -1,7 +1,9 @@
 //! The command line: one file per command.
 
 mod audit;
+mod demo;
 mod failure;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -27,12 +29,19 @@ struct Cli {
 enum Command {
     /// Verify, search and hand over the audit log
     Audit(audit::Args),
+    /// Create a sample shop here and send real requests through the gateway
+    Demo,
+    /// Run a server
+    #[command(subcommand)]
+    Serve(serve::Serve),
 }
 
 impl Command {
     fn run(self) -> Outcome {
         match self {
             Self::Audit(args) => audit::run(args),
+            Self::Demo => demo::run(),
+            Self::Serve(command) => command.run(),
         }
     }
 }

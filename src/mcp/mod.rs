@@ -1,3 +1,9 @@
-//! The Model Context Protocol.
+//! The Model Context Protocol: tools on top of the gateway, and the transport under them.
 
-pub mod stdio;
+mod managed;
+mod serve;
+mod stdio;
+mod tools;
+
+pub use serve::serve_stdio;
+pub use tools::call;

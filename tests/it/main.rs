@@ -1,10 +1,15 @@
 //! Integration tests, in one binary so that they link once.
 #![cfg(test)]
 mod audit;
+mod demo;
 mod engine;
 mod engine_values;
 mod functions;
+mod gateway;
+mod mcp;
+mod policy;
 mod project;
 mod project_rules;
 mod project_service;
+mod shop_cases;
 mod support;

@@ -5,13 +5,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-/// Turns a hang into a failure. No passing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+use super::{PATIENCE, eventually};
 
 pub struct Client {
     server: Child,
@@ -101,16 +99,10 @@ impl Client {
         fs::read_to_string(self.stderr.path()).unwrap()
     }
 
-    /// Waits until the server has logged `text` so many times.
-    pub fn await_stderr(&self, text: &str, times: usize) {
-        let pause = Duration::from_millis(10);
-        for _ in 0..PATIENCE.div_duration_f32(pause) as u32 {
-            if self.stderr().matches(text).count() >= times {
-                return;
-            }
-            thread::sleep(pause);
-        }
-        panic!("the server did not log {text:?}, but: {}", self.stderr());
+    /// Waits until the server has logged `text`.
+    #[track_caller]
+    pub fn await_stderr(&self, text: &str) {
+        eventually(|| self.stderr().contains(text));
     }
 
     /// Sends the server a signal, such as `HUP`.

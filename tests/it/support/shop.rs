@@ -96,6 +96,18 @@ impl Shop {
         let texts = select.query_map([], |row| row.get::<_, String>(0)).unwrap();
         texts.map(|text| serde_json::from_str(&text.unwrap()).unwrap()).collect()
     }
+
+    /// What the log says about the request that got `reply`.
+    pub fn facts_of(&self, reply: &Value) -> Value {
+        let record = self.records().into_iter().find(|it| it["seq"] == reply["receipt"]["seq"]);
+        record.unwrap_or_else(|| panic!("no record of {reply}"))["data"].take()
+    }
+
+    /// The decision on each recorded request.
+    pub fn decisions(&self) -> Vec<Value> {
+        let requests = self.records().into_iter().filter(|record| record["kind"] == "request");
+        requests.map(|mut record| record["data"]["decision"].take()).collect()
+    }
 }
 
 /// The binary, with `home` as its `WREN_HOME`.

@@ -1,0 +1,190 @@
+//! The managed server's protocol: tools, arguments, bad lines, concurrency and shutdown.
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, ENDLESS, Shop, eventually, reply_in, run};
+
+fn call_of(sql: &str) -> Value {
+    json!({"name": "run_sql", "arguments": {"sql": sql}})
+}
+
+#[test]
+fn tools_are_listed_as_read_only_with_typed_arguments() {
+    let shop = Shop::new();
+    let listing = shop.serve(&[]).request("tools/list", json!({}));
+    let tools = listing["result"]["tools"].as_array().unwrap();
+    assert_eq!(tools.iter().map(|it| &it["name"]).collect::<Vec<_>>(), ["run_sql", "dry_plan"]);
+    for tool in tools {
+        assert_eq!(tool["annotations"]["readOnlyHint"], true);
+        let arguments = tool["inputSchema"]["properties"].as_object().unwrap();
+        assert!(arguments.values().all(|schema| schema["type"].is_string()), "{tool}");
+    }
+}
+
+#[test]
+fn results_are_cut_at_the_limit_and_say_so() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    let mut cut = |from: &str, limit: Value| {
+        let sql = format!("SELECT a.id FROM {from}");
+        let reply = client.call("run_sql", json!({"sql": sql, "limit": limit}));
+        assert_eq!(reply["row_count"], reply["rows"].as_array().expect("rows").len());
+        (reply["row_count"].as_u64().unwrap(), reply["truncated"].as_bool().unwrap())
+    };
+    assert_eq!(cut("customers a", json!(12)), (12, false));
+    assert_eq!(cut("customers a", json!("11")), (11, true));
+    assert_eq!(cut("customers a", json!(2.0)), (2, true));
+    assert_eq!(cut("customers a", json!(0)), (0, true));
+    let many = "customers a, customers b, customers c, customers d";
+    assert_eq!(cut(many, Value::Null), (1_000, true));
+    assert_eq!(cut(many, json!(1e30)), (10_000, true));
+}
+
+#[test]
+fn bad_calls_are_rejected_and_recorded() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    for (tool, arguments, code) in [
+        ("run_sql", json!({}), "invalid_arguments"),
+        ("dry_plan", json!({"sql": 1}), "invalid_arguments"),
+        ("run_sql", json!({"sql": "SELECT 1", "limit": -1}), "invalid_arguments"),
+        ("run_sql", json!({"sql": "SELECT 1", "limit": 1.5}), "invalid_arguments"),
+        ("run_sql", json!({"sql": "SELECT 1", "limit": "inf"}), "invalid_arguments"),
+        ("run_sql", json!({"sql": "SELECT (1"}), "invalid_sql"),
+        (
+            "run_sql",
+            json!({"sql": format!("SELECT '{}'", "x".repeat(300_000))}),
+            "complexity_limit",
+        ),
+        ("Ann's secret", json!({}), "unknown_tool"),
+    ] {
+        let reply = client.call(tool, arguments);
+        assert_eq!((&reply["status"], &reply["code"]), (&json!("rejected"), &json!(code)));
+        let facts = shop.facts_of(&reply);
+        assert_eq!(facts["code"], code);
+        assert!(!facts.to_string().contains("secret"));
+    }
+}
+
+#[test]
+fn every_bad_line_is_refused_and_the_server_lives_on() {
+    let shop = Shop::new();
+    let mut client = Client::spawn(shop.server(&[]));
+    let long = format!(r#"{{"jsonrpc":"2.0","id":7,"method":"{}"}}"#, "x".repeat(9 << 20));
+    let deep = "[".repeat(100_000);
+    let bad: [(&[u8], i64, Value, &str); 9] = [
+        (b"{not json", -32700, Value::Null, "not JSON"),
+        (b"{\"id\":5,\"method\":\"\xff\"}", -32700, json!(5), "not UTF-8"),
+        (br#"{"id":"a","method":"\ud800"}"#, -32700, json!("a"), "not JSON"),
+        (deep.as_bytes(), -32700, Value::Null, "not JSON"),
+        (long.as_bytes(), -32600, json!(7), "longer than 4 MiB"),
+        (b"42", -32600, Value::Null, "one JSON-RPC message"),
+        (br#"[{"jsonrpc":"2.0","id":1,"method":"ping"}]"#, -32600, Value::Null, "one JSON-RPC"),
+        (br#"{"jsonrpc":"1.0","id":6,"method":"ping"}"#, -32600, json!(6), "one JSON-RPC"),
+        (br#"{"jsonrpc":"2.0","id":[],"method":"ping"}"#, -32600, Value::Null, "one JSON-RPC"),
+    ];
+    let try_all = |client: &mut Client| {
+        for (line, code, id, words) in &bad {
+            client.send_line(line);
+            let response = client.receive();
+            assert_eq!(
+                (&response["error"]["code"], &response["id"]),
+                (&json!(code), id),
+                "{response}"
+            );
+            assert!(response["error"]["message"].as_str().unwrap().contains(words), "{response}");
+        }
+        // None of these may be answered, so the next message is the answer to the ping.
+        for line in
+            [" \r", r#"{"jsonrpc":"2.0","id":1,"result":{}}"#, r#"{"jsonrpc":"2.0","method":"x"}"#]
+        {
+            client.send_line(line);
+        }
+        client.send_line("\u{feff}{\"jsonrpc\":\"2.0\",\"id\":\"p\",\"method\":\"ping\"}\r");
+        assert_eq!(client.receive(), json!({"jsonrpc": "2.0", "id": "p", "result": {}}));
+    };
+
+    try_all(&mut client);
+    for (method, params) in [("tools/call", call_of("SELECT 1")), ("initialize", json!({}))] {
+        let refusal = client.request(method, params);
+        assert!(refusal["error"]["message"].as_str().unwrap().contains("send `initialize` first"));
+    }
+    assert_eq!(client.initialize()["result"]["serverInfo"]["name"], "wren");
+    try_all(&mut client);
+    assert_eq!(client.request("no/such", json!({}))["error"]["code"], -32601);
+    assert_eq!(client.run_sql("SELECT 1 AS one")["rows"], json!([{"one": 1}]));
+    assert!(client.close().success());
+}
+
+#[test]
+fn a_slow_query_holds_up_nothing_and_can_be_cancelled() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    let slow = client.send("tools/call", call_of(ENDLESS));
+    assert_eq!(client.request("ping", json!({}))["result"], json!({}));
+    assert_eq!(client.run_sql("SELECT count(*) AS n FROM customers")["rows"][0]["n"], 12);
+
+    client.notify("notifications/cancelled", json!({"requestId": slow}));
+    eventually(|| shop.decisions() == ["completed", "cancelled"]);
+    assert_eq!(client.run_sql("SELECT 1")["status"], "completed");
+}
+
+#[test]
+fn many_calls_at_once_each_get_their_own_answer_and_record() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    let ids =
+        (2..150).map(|id| (id, client.send("tools/call", call_of(&format!("SELECT {id} AS id")))));
+    assert!(ids.collect::<Vec<_>>().iter().all(|(expected, id)| expected == id));
+    let mut receipts = std::collections::HashSet::new();
+    for _ in 2..150 {
+        let response = client.receive();
+        let reply = reply_in(&response);
+        assert_eq!(reply["rows"][0]["id"], response["id"]);
+        assert!(receipts.insert(reply["receipt"]["seq"].as_u64().unwrap()));
+    }
+    assert!(client.close().success());
+    assert_eq!(run(shop.wren(&["audit", "verify"])).code, 0);
+}
+
+#[test]
+fn a_request_sent_just_before_the_input_ends_is_answered() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    client.send("tools/call", call_of("SELECT 1"));
+    assert!(client.close().success());
+    assert_eq!(shop.decisions(), ["completed"]);
+}
+
+#[test]
+fn sigterm_interrupts_and_records_what_is_running() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    client.send("tools/call", call_of(ENDLESS));
+    client.request("ping", json!({}));
+    client.signal("TERM");
+    assert_eq!(reply_in(&client.receive())["code"], "cancelled");
+    assert!(client.close().success());
+    assert_eq!(shop.decisions(), ["cancelled"]);
+}
+
+#[test]
+fn upstreams_flags_are_accepted_or_refused_by_name() {
+    let shop = Shop::new();
+    let quiet = run(shop.server(&["--runtime", "r.json", "--warble", "warble", "-q"]));
+    assert_eq!((quiet.code, quiet.stdout.as_str(), quiet.stderr.as_str()), (0, "", ""));
+    for (flags, words) in [
+        (&["--allow-write"][..], "`--allow-write` cannot be used"),
+        (&["--no-connect"], "`--no-connect` cannot be used"),
+        (&["--transport", "http"], "`--transport http` cannot be used"),
+        (&["--policy-preset", "ful"], "there is no preset `ful`"),
+        (&["--profile", "nope"], "there is no profile `nope`"),
+    ] {
+        let failed = run(shop.server(flags));
+        assert_eq!((failed.code, failed.stdout.as_str()), (1, ""));
+        assert!(
+            failed.stderr.starts_with("Error: ") && failed.stderr.contains(words),
+            "{failed:?}"
+        );
+    }
+}
