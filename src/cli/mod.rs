@@ -28,7 +28,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Verify, search and hand over the audit log
-    Audit(audit::Args),
+    Audit(Box<audit::Args>),
     /// Create a sample shop here and send real requests through the gateway
     Demo,
     /// Run a server
@@ -39,7 +39,7 @@ enum Command {
 impl Command {
     fn run(self) -> Outcome {
         match self {
-            Self::Audit(args) => audit::run(args),
+            Self::Audit(args) => audit::run(*args),
             Self::Demo => demo::run(),
             Self::Serve(command) => command.run(),
         }

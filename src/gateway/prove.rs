@@ -41,7 +41,7 @@ impl Admitted<'_> {
         let may_apply = findings.violations.iter().all(|violation| violation.apply);
         let repair = (may_apply || may_suggest).then(|| self.repair(authorised.statement()));
         match repair.flatten() {
-            Some(repair) if may_apply && !self.wakes_a_rule(&findings, &repair) => {
+            Some(repair) if may_apply && !self.may_overreach(authorised.plan(), &repair) => {
                 Ok(repair.stand_in(trace))
             }
             repair => Err(self.suggesting(repair, self.rejection(sql, &findings))),
@@ -67,15 +67,14 @@ impl Admitted<'_> {
         statement.findings.violations.is_empty().then_some(Repair { sql, statement, trace })
     }
 
-    /// Whether a repair brings in a rule that rejects. The repair would then hold that rule's fix
-    /// too, which nobody agreed to apply.
-    fn wakes_a_rule(&self, as_written: &Findings, repair: &Repair) -> bool {
-        let checks = as_written.checks.iter().zip(&repair.statement.findings.checks);
-        self.checker().catalog.project().rules.iter().zip(checks).any(|(rule, (before, after))| {
-            rule.on_violation == OnViolation::Reject
-                && before.result == Outcome::NotApplicable
-                && after.result != Outcome::NotApplicable
-        })
+    /// Whether a repair may also hold the fix of a rule that rejects, which nobody agreed to
+    /// apply. It may if it adds a read while such a rule is in play.
+    fn may_overreach(&self, as_written: &Plan, repair: &Repair) -> bool {
+        let rules = &self.checker().catalog.project().rules;
+        repair.statement.plan().reads().count() > as_written.reads().count()
+            && rules.iter().zip(&repair.statement.findings.checks).any(|(rule, check)| {
+                rule.on_violation == OnViolation::Reject && check.result != Outcome::NotApplicable
+            })
     }
 
     fn suggesting(&self, repair: Option<Repair>, refusal: Refusal) -> Refusal {

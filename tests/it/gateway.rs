@@ -117,9 +117,14 @@ fn a_rule_that_applies_itself_runs_the_repair_and_says_so() {
     assert_eq!(client.run_sql("SELECT sum(amount) FROM orders")["status"], "rejected");
 
     // The filter for test orders must not bring the filter for statuses with it.
-    let applied = client.run_sql("SELECT count(*) AS n FROM order_items");
-    let lines = client.run_sql("SELECT id FROM order_items")["row_count"].take();
-    assert!(applied["status"] == "rejected" || applied["rows"][0]["n"] == lines, "{applied}");
+    assert_eq!(client.run_sql("SELECT id FROM order_items")["row_count"], 60);
+    for sql in [
+        "SELECT count(*) AS n FROM order_items",
+        "SELECT (SELECT count(*) FROM order_items) AS n, (SELECT count(*) FROM completed_sales)",
+    ] {
+        let reply = client.run_sql(sql);
+        assert!(reply["status"] == "rejected" || reply["rows"][0]["n"] == 60, "{reply}");
+    }
 }
 
 #[test]
