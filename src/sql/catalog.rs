@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use sqlparser::ast;
 
 use super::functions::{self, Kind, Traits};
-use super::parse::{Tokens, parse_expression};
+use super::parse::{Tokens, parse_condition, parse_expression};
 use super::storage::locate;
 use super::{PhysicalTable, Properties, Result, Statement, Storage, parse, quote_text};
 use crate::project::{
@@ -227,7 +227,7 @@ impl Catalog {
             },
             Definition::RowRule(model, index) => {
                 let rule = self.project[model].row_rules.get(index).ok_or_else(missing)?;
-                parse_expression(&rule.condition)
+                parse_condition(&rule.condition)
             }
             Definition::Relationship(id) => parse_expression(&self.project[id].condition),
         };

@@ -92,12 +92,12 @@ impl<'a> Binder<'a> {
         Ok(Expr::all(conditions))
     }
 
-    /// `@name` in a row access rule. The parser took the `@` for an operator on all that follows.
+    /// `@name` in a row access rule.
     pub(super) fn property(&mut self, operand: &'a ast::Expr) -> Result<Expr> {
         let (Author::RowRule(model, rule), ast::Expr::Identifier(name)) =
             (self.context.author, operand)
         else {
-            return Err(Error::invalid("put `@property` in brackets where an operator follows it"));
+            return Err(Error::invalid("`@` needs the name of a property"));
         };
         let mut declared =
             self.project[model].row_rules.get(rule).into_iter().flat_map(|r| &r.properties);

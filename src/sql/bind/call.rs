@@ -42,7 +42,9 @@ impl<'a> Binder<'a> {
         }
         let traits = match self.catalog.function(&name) {
             Some(traits) => traits,
-            None if matches!(name.as_str(), "nvl" | "safe_divide") => Traits::opaque(Kind::Scalar),
+            None if matches!(name.as_str(), "nvl" | "safe_divide" | "date") => {
+                Traits::opaque(Kind::Scalar)
+            }
             None if matches!(self.context.author, Author::Source(..)) => {
                 Traits::opaque(Kind::Scalar)
             }
@@ -122,7 +124,7 @@ impl<'a> Binder<'a> {
         }
         call.traits = call.traits.for_call(call.args.len());
         self.check(&call)?;
-        self.simplify(call, arguments)
+        self.simplify(call)
     }
 
     fn check(&self, call: &Call) -> Result<()> {
@@ -170,9 +172,11 @@ impl<'a> Binder<'a> {
     }
 
     /// Gives functions that the analyses understand their one form.
-    fn simplify(&mut self, mut call: Call, written: &'a [ast::FunctionArg]) -> Result<Expr> {
+    fn simplify(&mut self, mut call: Call) -> Result<Expr> {
         Ok(match (call.name.as_str(), call.args.len()) {
             ("coalesce", 1..) | ("ifnull" | "nvl", 2) => Expr::Op(Op::Coalesce, call.args),
+            ("date", 1) => Expr::Op(Op::Cast { to: "DATE".into(), or_null: false }, call.args),
+            ("date", _) => return Err(Error::invalid("`date` takes one argument")),
             ("if", 3) => Expr::Op(Op::Case, call.args),
             ("safe_divide", 2) => {
                 let zero = Expr::Literal(Literal::Number("0".into()));
@@ -185,15 +189,9 @@ impl<'a> Binder<'a> {
                 return Err(Error::invalid(format!("`{}` takes two arguments", call.name)));
             }
             // These name a field after a bare column, and the printer renames columns.
-            ("struct_pack" | "struct_insert" | "struct_update" | "union_value", count) => {
-                let skipped =
-                    usize::from(matches!(call.name.as_str(), "struct_insert" | "struct_update"));
-                let written = written.iter().rev().take(count.saturating_sub(skipped));
-                for (value, written) in call.args.iter_mut().rev().zip(written) {
-                    let ast::FunctionArg::Unnamed(Argument::Expr(written)) = written else {
-                        continue;
-                    };
-                    if let Some(name) = self.engine_name(written, value) {
+            ("struct_pack" | "union_value", _) => {
+                for value in &mut call.args {
+                    if let Some(name) = self.field_name(value) {
                         *value =
                             Expr::Op(Op::Named(name), vec![std::mem::replace(value, Expr::NULL)]);
                     }
@@ -208,12 +206,9 @@ impl<'a> Binder<'a> {
         let mut values = Vec::with_capacity(arguments.len());
         for argument in arguments {
             match argument {
-                ast::FunctionArg::Unnamed(Argument::Expr(value)) => match unpacked(value) {
-                    Some(columns) => {
-                        values.extend(self.columns(columns)?.into_iter().map(|(_, column)| column))
-                    }
-                    None => values.push(self.expr(value)?),
-                },
+                ast::FunctionArg::Unnamed(Argument::Expr(value)) => {
+                    values.extend(self.items([value])?)
+                }
                 ast::FunctionArg::Unnamed(Argument::QualifiedWildcard(table)) => {
                     values.push(whole_row(self.star(Some(table), None)?));
                 }
@@ -222,6 +217,23 @@ impl<'a> Binder<'a> {
                         .push(Expr::Op(Op::Named(Name::new(&name.value)), vec![self.expr(value)?]));
                 }
                 _ => return Err(Error::unsupported("this kind of argument")),
+            }
+        }
+        Ok(values)
+    }
+
+    /// The items of a list, where `UNPACK(… COLUMNS(…) …)` is one for each column.
+    pub(super) fn items(
+        &mut self,
+        items: impl IntoIterator<Item = &'a ast::Expr>,
+    ) -> Result<Vec<Expr>> {
+        let mut values = Vec::new();
+        for item in items {
+            match unpacked(item) {
+                Some(inner) => {
+                    values.extend(self.expanded(inner)?.into_iter().map(|(_, value)| value))
+                }
+                None => values.push(self.expr(item)?),
             }
         }
         Ok(values)
@@ -287,18 +299,11 @@ pub(super) fn plain_arguments(function: &ast::Function) -> Option<Vec<&ast::Expr
     arguments.collect()
 }
 
-/// What is inside `UNPACK(COLUMNS(…))`.
-fn unpacked(argument: &ast::Expr) -> Option<&[ast::FunctionArg]> {
-    let ast::Expr::Function(outer) = argument else { return None };
-    super::single_name(&outer.name)
-        .ok()
-        .filter(|name| name.value.eq_ignore_ascii_case("unpack"))?;
-    match plain_arguments(outer)?.as_slice() {
-        [columns @ ast::Expr::Function(inner)] if super::star::is_columns(columns) => {
-            Some(argument_list(inner).ok()?.0)
-        }
-        _ => None,
-    }
+/// What is inside `UNPACK(…)`.
+fn unpacked(argument: &ast::Expr) -> Option<&ast::Expr> {
+    let ast::Expr::Function(call) = argument else { return None };
+    super::single_name(&call.name).ok().filter(|name| name.value.eq_ignore_ascii_case("unpack"))?;
+    plain_arguments(call).filter(|inner| inner.len() == 1)?.pop()
 }
 
 fn packed_struct(call: &Call) -> Option<Expr> {

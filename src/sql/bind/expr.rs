@@ -5,8 +5,9 @@ use sqlparser::ast::{self, BinaryOperator as Binary, UnaryOperator as Unary};
 use super::{Author, Binder, name_parts, refuse};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
+use crate::sql::parse::INTERNAL;
 use crate::sql::plan::{Comparison, Expr, Literal, Op, Subquery, SubqueryKind};
-use crate::sql::{Error, Result};
+use crate::sql::{Error, Result, TokenId};
 
 impl<'a> Binder<'a> {
     pub(super) fn expr(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
@@ -40,7 +41,22 @@ impl<'a> Binder<'a> {
             E::CompoundFieldAccess { root, access_chain } => {
                 self.deeper(access_chain.len(), |binder| binder.chain(root, access_chain))
             }
-            E::Value(ast::ValueWithSpan { value, span: _ }) => self.literal(value),
+            E::Value(ast::ValueWithSpan { value, span }) => {
+                let tokens = self.context.statement.map(|statement| statement.tokens());
+                let place = || tokens?.span(TokenId::of(*span)?);
+                // To DuckDB, `0x10` is a zero with an alias.
+                let is_blob = || {
+                    tokens
+                        .zip(place())
+                        .is_some_and(|(all, at)| all.text().as_bytes().get(at.start) != Some(&b'0'))
+                };
+                match value {
+                    ast::Value::HexStringLiteral(digits) if is_blob() => {
+                        self.builtin("from_hex", vec![Expr::text(digits)])
+                    }
+                    _ => self.literal(value).map_err(|error| error.at(place())),
+                }
+            }
             E::Nested(inner) => self.expr(inner),
             E::IsNull(x) | E::IsUnknown(x) => self.test(false, Op::IsNull, &[x]),
             E::IsNotNull(x) | E::IsNotUnknown(x) => self.test(true, Op::IsNull, &[x]),
@@ -101,8 +117,8 @@ impl<'a> Binder<'a> {
                 Ok(self.inner(SubqueryKind::Exists, subquery)?.negated_if(*negated))
             }
             E::Subquery(subquery) => self.inner(SubqueryKind::Scalar, subquery),
-            E::Tuple(items) => self.op(Op::Row, items),
-            E::Array(ast::Array { elem, named: _ }) => self.op(Op::List, elem),
+            E::Tuple(items) => Ok(Expr::Op(Op::Row, self.items(items)?)),
+            E::Array(ast::Array { elem, named: _ }) => Ok(Expr::Op(Op::List, self.items(elem)?)),
             E::Dictionary(fields) => {
                 let names = fields.iter().map(|field| Name::new(&field.key.value)).collect();
                 self.op(Op::Struct(names), fields.iter().map(|field| &*field.value))
@@ -262,7 +278,7 @@ impl<'a> Binder<'a> {
         let query = match target {
             ast::InTarget::Subquery(query) => query,
             ast::InTarget::List(items) => {
-                return self.op(Op::In, std::iter::once(needle).chain(items));
+                return Ok(Expr::Op(Op::In, self.items(std::iter::once(needle).chain(items))?));
             }
             ast::InTarget::Unnest(_) | ast::InTarget::Table { .. } => {
                 return Err(Error::unsupported("this form of `IN`"));
@@ -315,14 +331,13 @@ impl<'a> Binder<'a> {
 
     fn lambda(&mut self, lambda: &'a ast::LambdaFunction) -> Result<Expr> {
         let ast::LambdaFunction { params, body, syntax: _ } = lambda;
-        let (visible, first) = (self.context.lambdas.len(), self.lambda_parameters);
-        for ast::LambdaFunctionParameter { name, data_type } in params.iter() {
+        let first = self.context.lambdas.len();
+        for (id, ast::LambdaFunctionParameter { name, data_type }) in (first..).zip(params.iter()) {
             refuse(data_type.is_some(), "a typed lambda parameter")?;
-            self.context.lambdas.push((Name::new(&name.value), self.lambda_parameters));
-            self.lambda_parameters += 1;
+            self.context.lambdas.push((Name::new(&name.value), id));
         }
-        let lambda = self.op(Op::Lambda(first..self.lambda_parameters), [&**body]);
-        self.context.lambdas.truncate(visible);
+        let lambda = self.op(Op::Lambda(first..self.context.lambdas.len()), [&**body]);
+        self.context.lambdas.truncate(first);
         lambda
     }
 
@@ -352,10 +367,12 @@ impl<'a> Binder<'a> {
                     Expr::Op(Op::Index, vec![value, self.expr(index)?])
                 }
                 Subscript(ast::Subscript::Slice { lower_bound, upper_bound, stride }) => {
-                    let bounds = [lower_bound, upper_bound, stride];
+                    let is_open = |end: &&ast::Expr| matches!(end, ast::Expr::Identifier(name) if name.quote_style == Some(INTERNAL));
+                    let end = upper_bound.as_ref().filter(|end| !is_open(end));
+                    let bounds = [lower_bound.as_ref(), end, stride.as_ref()];
                     let mut operands = vec![value];
                     operands.extend(self.exprs(bounds.into_iter().flatten())?);
-                    Expr::Op(Op::Slice(bounds.map(Option::is_some)), operands)
+                    Expr::Op(Op::Slice(bounds.map(|bound| bound.is_some())), operands)
                 }
             };
         }

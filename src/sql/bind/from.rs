@@ -46,9 +46,10 @@ impl<'a> Binder<'a> {
 
     fn join(&mut self, left: From, join: &'a ast::Join) -> Result<From> {
         use ast::JoinOperator as Operator;
-        // The parser front spells `ASOF` as `GLOBAL`, and `POSITIONAL JOIN` as `STRAIGHT_JOIN`.
-        let ast::Join { relation, global: asof, join_operator } = join;
+        // The parser front spells `ASOF` as `GLOBAL`, and `POSITIONAL` as `GLOBAL CROSS`.
+        let ast::Join { relation, global, join_operator } = join;
         let (kind, constraint) = match join_operator {
+            Operator::CrossJoin(on) if *global => (JoinKind::Positional, on),
             Operator::Join(on) | Operator::Inner(on) | Operator::CrossJoin(on) => {
                 (JoinKind::Inner, on)
             }
@@ -57,8 +58,8 @@ impl<'a> Binder<'a> {
             Operator::FullOuter(on) => (JoinKind::Full, on),
             Operator::Semi(on) | Operator::LeftSemi(on) => (JoinKind::Semi, on),
             Operator::Anti(on) | Operator::LeftAnti(on) => (JoinKind::Anti, on),
-            Operator::StraightJoin(on) => (JoinKind::Positional, on),
-            Operator::RightSemi(_)
+            Operator::StraightJoin(_)
+            | Operator::RightSemi(_)
             | Operator::RightAnti(_)
             | Operator::CrossApply
             | Operator::OuterApply
@@ -67,11 +68,9 @@ impl<'a> Binder<'a> {
             | Operator::LeftArrayJoin
             | Operator::InnerArrayJoin => return Err(Error::unsupported("this kind of join")),
         };
-        let is_unconditional =
-            matches!(join_operator, Operator::CrossJoin(_) | Operator::StraightJoin(_));
-        if is_unconditional != (*constraint == ast::JoinConstraint::None)
-            || is_unconditional && *asof
-        {
+        let is_unconditional = matches!(join_operator, Operator::CrossJoin(_));
+        let asof = *global && !is_unconditional;
+        if is_unconditional != (*constraint == ast::JoinConstraint::None) {
             return Err(Error::invalid(
                 "every join but a cross or positional one needs `ON` or `USING`",
             ));
@@ -84,7 +83,7 @@ impl<'a> Binder<'a> {
         let mut conditions = Vec::new();
         let last = shared.len().saturating_sub(1);
         for (position, [left, right]) in shared.into_iter().enumerate() {
-            let test = if *asof && position == last { Comparison::GtEq } else { Comparison::Eq };
+            let test = if asof && position == last { Comparison::GtEq } else { Comparison::Eq };
             conditions
                 .push(Expr::Op(Op::Compare(test), vec![self.copy(&left)?, self.copy(&right)?]));
             let value = match kind {
@@ -105,7 +104,7 @@ impl<'a> Binder<'a> {
         if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
             self.context.frame.truncate(left_tables);
         }
-        Ok(From::Join(Box::new(Join { kind, asof: *asof, left, right, on: Expr::all(conditions) })))
+        Ok(From::Join(Box::new(Join { kind, asof, left, right, on: Expr::all(conditions) })))
     }
 
     /// The pairs of columns that `USING` or `NATURAL` equates.

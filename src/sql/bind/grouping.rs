@@ -38,7 +38,9 @@ impl<'a> Binder<'a> {
         let mut keys = Keys { block, aliased, keys: Vec::new() };
         let mut sets: Sets = vec![Vec::new()];
         for item in items {
+            self.context.frame.in_group_by = true;
             let choices = self.grouping_sets(&mut keys, item)?;
+            self.context.frame.in_group_by = false;
             within_width(sets.len() * choices.len())?;
             let extend = |set: &Vec<usize>| {
                 choices.iter().map(|more| [set.as_slice(), more].concat()).collect::<Sets>()
@@ -55,12 +57,9 @@ impl<'a> Binder<'a> {
         Ok(Some(Grouping { keys: keys.keys, sets }))
     }
 
-    /// Every output that varies by row and has no aggregate or window.
+    /// Every output that uses one of the block's own columns, and has no aggregate or window.
     fn group_by_all(&self, block: QueryId) -> Option<Grouping> {
-        let varies = |part: &Expr| match part {
-            Expr::Column(_) | Expr::Subquery(_) => true,
-            _ => part.as_call().is_some_and(|call| call.traits.volatile),
-        };
+        let own = self.plan[block].select()?.from.as_ref()?.relations();
         let folds = |expr: &Expr| {
             expr.has_call(|call| {
                 call.traits.kind != Kind::Scalar || call.name.starts_with("grouping")
@@ -68,7 +67,7 @@ impl<'a> Binder<'a> {
         };
         let outputs = self.plan[block].select()?.outputs.iter().enumerate();
         let keys: Vec<_> = outputs
-            .filter(|(_, output)| output.expr.contains(varies) && !folds(&output.expr))
+            .filter(|(_, output)| !folds(&output.expr) && self.plan.uses(&output.expr, &own))
             .map(|(index, _)| Key::Output(index))
             .collect();
         (!keys.is_empty()).then(|| Grouping { sets: vec![(0..keys.len()).collect()], keys })

@@ -5,6 +5,7 @@
 
 mod access;
 mod call;
+mod columns;
 mod expr;
 mod from;
 mod grouping;
@@ -18,6 +19,7 @@ mod select;
 mod set;
 mod source;
 mod star;
+mod structs;
 mod table;
 mod window;
 
@@ -94,7 +96,7 @@ struct Binder<'a> {
     context: Context<'a>,
     /// Each view is bound once per statement.
     views: Vec<(ViewId, Shared)>,
-    lambda_parameters: usize,
+
     /// The definitions that are being bound, to catch one that needs itself.
     defining: Vec<Definition>,
     /// The size of the plan with each shared query counted at every use.
@@ -113,7 +115,7 @@ struct Context<'a> {
     frame: Frame<'a>,
     ctes: Vec<query::Cte>,
     lambdas: Vec<(Name, usize)>,
-    expansion: Option<star::Expansion>,
+    expansion: Option<columns::Expansion>,
     path: Option<path::Path>,
 }
 
@@ -167,7 +169,7 @@ impl<'a> Binder<'a> {
             plan: Plan::default(),
             context: Context::new(statement, author),
             views: Vec::new(),
-            lambda_parameters: 0,
+
             defining: Vec::new(),
             size: 0,
             work: 0,

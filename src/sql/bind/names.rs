@@ -51,6 +51,15 @@ impl Binder<'_> {
         }
     }
 
+    /// The name that a bare column or lambda parameter gives to a struct's field.
+    pub(super) fn field_name(&self, value: &Expr) -> Option<Name> {
+        match value {
+            Expr::Column(col) => self.declared_name(*col).cloned(),
+            Expr::Parameter(id) => Some(self.context.lambdas.get(*id)?.0.clone()),
+            _ => None,
+        }
+    }
+
     fn declared_case(&self, written: &str, value: &Expr) -> Name {
         let declared = value.as_column().and_then(|col| self.declared_name(col));
         declared
@@ -89,6 +98,7 @@ pub(super) fn call_name(function: &ast::Function) -> Option<Name> {
     }
     let name = match name.as_str() {
         "count" if arguments.is_empty() => "count_star".into(),
+        "date" => return Some(format_smolstr!("CAST({} AS DATE)", arguments.concat())),
         "coalesce" | "ifnull" => "COALESCE".into(),
         "grouping" | "grouping_id" => "GROUPING".into(),
         name => quote_if_needed(name),

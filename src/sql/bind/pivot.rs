@@ -1,5 +1,6 @@
 //! `PIVOT` and `UNPIVOT`, written out as ordinary blocks so that no analysis needs to know them.
 
+use foldhash::HashSet;
 use smol_str::format_smolstr;
 use sqlparser::ast;
 
@@ -7,8 +8,15 @@ use super::query::within_width;
 use super::{Binder, names, refuse, single_name};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
+use crate::sql::parse::INTERNAL;
 use crate::sql::plan::{Call, Expr, From, Grouping, Key, Literal, Op, QueryId, RelId, Select};
 use crate::sql::{Error, Result};
+
+/// One column of a `PIVOT` for each of its aggregates, and the rows that belong in it.
+struct Heading {
+    label: String,
+    tests: Vec<Expr>,
+}
 
 impl<'a> Binder<'a> {
     pub(super) fn pivot(&mut self, factor: &'a ast::TableFactor) -> Result<QueryId> {
@@ -84,33 +92,7 @@ impl<'a> Binder<'a> {
         };
         let keys = columns.len();
 
-        for ast::ExprWithAlias { expr, alias } in values {
-            let parts = tuple(expr);
-            if parts.len() != on.len() {
-                return Err(Error::invalid(
-                    "each value of `PIVOT` needs one part for each of its columns",
-                ));
-            }
-            let (mut tests, mut labels) = (Vec::new(), Vec::new());
-            for (column, part) in on.iter().zip(parts) {
-                let value = match part {
-                    ast::Expr::Identifier(word) => Expr::text(&word.value),
-                    _ => self.expr(part)?,
-                };
-                labels.push(
-                    label(&value).ok_or_else(|| {
-                        Error::unsupported("a `PIVOT` value that is not a constant")
-                    })?,
-                );
-                // DuckDB compares the two as text.
-                let text = |value| {
-                    Expr::Op(Op::Cast { to: "VARCHAR".into(), or_null: false }, vec![value])
-                };
-                let operands = vec![text(self.copy(column)?), text(value)];
-                tests.push(Expr::Op(Op::IsDistinctFrom, operands).negated_if(true));
-            }
-            let heading =
-                alias.as_ref().map_or_else(|| labels.join("_"), |alias| alias.value.clone());
+        for Heading { label: heading, tests } in self.headings(&on, values)? {
             for (written, aggregate) in aggregates.iter().zip(&bound) {
                 let mut value = self.copy(aggregate)?;
                 self.grow(tests.iter().map(|test| test.extent().0).sum(), 0)?;
@@ -143,6 +125,68 @@ impl<'a> Binder<'a> {
         ))
     }
 
+    /// Every combination of one value from each list. An empty name ends a list.
+    fn headings(&mut self, on: &[Expr], values: &'a [ast::ExprWithAlias]) -> Result<Vec<Heading>> {
+        let ends_list = |value: &ast::ExprWithAlias| matches!(&value.expr, ast::Expr::Identifier(name) if name.quote_style == Some(INTERNAL));
+        let mut headings = Vec::new();
+        for (position, (column, list)) in on.iter().zip(values.split(ends_list)).enumerate() {
+            let own =
+                list.iter().map(|value| self.heading(column, value)).collect::<Result<Vec<_>>>()?;
+            if position == 0 {
+                headings = own;
+                continue;
+            }
+            within_width(headings.len() * own.len())?;
+            let mut combined = Vec::new();
+            for (first, second) in
+                headings.iter().flat_map(|first| own.iter().map(move |second| (first, second)))
+            {
+                let tests = first.tests.iter().chain(&second.tests).map(|test| self.copy(test));
+                combined.push(Heading {
+                    tests: tests.collect::<Result<_>>()?,
+                    label: format!("{}_{}", first.label, second.label),
+                });
+            }
+            headings = combined;
+        }
+        Ok(headings)
+    }
+
+    fn heading(
+        &mut self,
+        on: &Expr,
+        ast::ExprWithAlias { expr, alias }: &'a ast::ExprWithAlias,
+    ) -> Result<Heading> {
+        let columns = match on {
+            Expr::Op(Op::Row, columns) => columns.as_slice(),
+            column => std::slice::from_ref(column),
+        };
+        let parts = tuple(expr);
+        if parts.len() != columns.len() {
+            return Err(Error::invalid(
+                "each value of `PIVOT` needs one part for each of its columns",
+            ));
+        }
+        let (mut tests, mut labels) = (Vec::new(), Vec::new());
+        for (column, part) in columns.iter().zip(parts) {
+            let value = match part {
+                ast::Expr::Identifier(word) => Expr::text(&word.value),
+                _ => self.expr(part)?,
+            };
+            labels.push(
+                label(&value)
+                    .ok_or_else(|| Error::unsupported("a `PIVOT` value that is not a constant"))?,
+            );
+            // DuckDB compares the two as text.
+            let text =
+                |value| Expr::Op(Op::Cast { to: "VARCHAR".into(), or_null: false }, vec![value]);
+            let operands = vec![text(self.copy(column)?), text(value)];
+            tests.push(Expr::Op(Op::IsDistinctFrom, operands).negated_if(true));
+        }
+        let label = alias.as_ref().map_or_else(|| labels.join("_"), |alias| alias.value.clone());
+        Ok(Heading { label, tests })
+    }
+
     /// Unnests a list of the columns' names beside a list of their values.
     fn stack(
         &mut self,
@@ -163,16 +207,24 @@ impl<'a> Binder<'a> {
         for ast::ExprWithAlias { expr, alias } in items {
             let mut rows: Vec<Vec<(Name, Expr)>> = Vec::new();
             for part in tuple(expr) {
-                for (position, (matched, value)) in self.expanded(part)?.into_iter().enumerate() {
+                let values = match part {
+                    ast::Expr::Value(ast::ValueWithSpan {
+                        value: ast::Value::SingleQuotedString(name),
+                        span,
+                    }) => {
+                        vec![(None, self.name(&[&ast::Ident::with_span(*span, name)])?)]
+                    }
+                    _ => self.expanded(part)?,
+                };
+                rows.resize_with(rows.len().max(values.len()), Vec::new);
+                for (row, (matched, value)) in rows.iter_mut().zip(values) {
                     let own = matched
-                        .map(|m| m.name)
-                        .or_else(|| self.first_column_name(&value))
-                        .unwrap_or_default();
-                    rows.resize_with(rows.len().max(position + 1), Vec::new);
-                    rows.iter_mut()
-                        .skip(position)
-                        .take(1)
-                        .for_each(|row| row.push((own.clone(), value.clone())));
+                        .map(|matched| matched.name)
+                        .or_else(|| self.first_column_name(&value));
+                    row.push((
+                        own.ok_or_else(|| Error::invalid("each item of `UNPIVOT` needs a column"))?,
+                        value,
+                    ));
                 }
             }
             for row in rows {
@@ -214,16 +266,22 @@ impl<'a> Binder<'a> {
 
     fn columns_besides(&mut self, used: &[&Expr]) -> Result<Vec<(Name, Expr)>> {
         let mut columns = self.star(None, None)?;
-        self.grow(columns.len() * used.len() / 64, 0)?;
-        columns.retain(|(_, column)| !used.iter().any(|expr| expr.contains(|part| part == column)));
+        let mut taken = HashSet::default();
+        used.iter().for_each(|expr| expr.walk(&mut |part| taken.extend(part.as_column())));
+        columns.retain(|(_, column)| {
+            !column.contains(|part| part.as_column().is_some_and(|col| taken.contains(&col)))
+        });
         Ok(columns)
     }
 
     fn first_column_name(&self, value: &Expr) -> Option<Name> {
-        let mut columns = self.context.frame.star(self.project, |_, _| false).into_iter();
-        columns
-            .find(|column| value.contains(|part| *part == column.value))
-            .map(|column| column.name)
+        let mut columns = Vec::new();
+        value.walk(&mut |part| columns.extend(part.as_column()));
+        self.context
+            .frame
+            .tables()
+            .iter()
+            .find_map(|table| table.name_of(self.project, *columns.first()?))
     }
 }
 

@@ -1,7 +1,9 @@
 //! A query: its CTEs, its body, and how it is sorted and cut.
 
+use smol_str::StrExt;
 use sqlparser::ast;
 
+use super::scope::Repeatable;
 use super::{Author, Binder, Shared, refuse, single_name};
 use crate::project::{Name, ViewId};
 use crate::sql::catalog::{Definition, unbracketed};
@@ -38,10 +40,27 @@ impl<'a> Binder<'a> {
 
     /// A query that may be printed more than once, as when an alias copies it.
     pub(super) fn subquery(&mut self, query: &'a ast::Query) -> Result<QueryId> {
+        let frame = &mut self.context.frame;
+        let (is_key, searched) = (frame.in_group_by, frame.subqueries.len());
+        let mut earlier = frame.subqueries.iter_mut().filter(|own| is_key || own.is_grouped);
+        if let Some(same) = earlier.find(|own| own.written == query) {
+            same.is_grouped = true;
+            let id = same.id;
+            let (size, depth) = self.plan[id].extent;
+            self.reuse(size, depth)?;
+            return Ok(id);
+        }
+        self.grow(if is_key { searched } else { 0 }, 0)?;
+
         let expansion = self.context.expansion.take();
         let shared = self.shared(|binder| binder.query(query))?;
         self.context.expansion = expansion;
         self.reuse(shared.size, shared.depth)?;
+        self.context.frame.subqueries.push(Repeatable {
+            written: query,
+            id: shared.id,
+            is_grouped: is_key,
+        });
         Ok(shared.id)
     }
 
@@ -116,6 +135,7 @@ impl<'a> Binder<'a> {
             refuse(is_open && !alias.columns.is_empty(), "a column list over a table's `*`")?;
             let bound = &mut self.plan[shared.id];
             rename(&mut bound.names, alias, false)?;
+            bound.may_recurse = *recursive;
             bound.materialized =
                 materialized.map(|how| how == ast::CteAsMaterialized::Materialized);
             self.context.ctes.push(Cte { name, query: shared, is_recursion: false, is_open });
@@ -187,10 +207,20 @@ impl<'a> Binder<'a> {
             table.columns(self.project),
             self.plan[inner].first_rel,
         );
+        let names = self.names_in_arms(inner);
+        let position = |key: &ast::Expr| {
+            let by_name = match key {
+                ast::Expr::Identifier(name) => {
+                    names.get(&name.value.to_ascii_lowercase_smolstr()).copied()
+                }
+                _ => None,
+            };
+            by_name.or_else(|| super::set::position_in_arms(arms, key))
+        };
         self.in_frame(|binder| {
             binder.context.frame.add(table);
             binder.context.frame.first_rel = rel;
-            binder.sort_and_cut(id, modifiers, &|key| super::set::position_in_arms(arms, key))
+            binder.sort_and_cut(id, modifiers, &position)
         })?;
         Ok(id)
     }

@@ -28,7 +28,7 @@ use sqlparser::ast;
 use super::{Author, Binder, names};
 use crate::project::{ColumnKind, ModelId, Name, Project};
 use crate::sql::functions::Kind;
-use crate::sql::plan::{Col, Expr, Op, RelId};
+use crate::sql::plan::{Col, Expr, Op, QueryId, RelId};
 use crate::sql::{Error, Result};
 
 /// The names that one block, or one side of a join, brings in.
@@ -39,11 +39,20 @@ pub(super) struct Frame<'a> {
     aliases: Vec<(Name, Expr)>,
     /// While `HAVING` is being bound, the expressions that are grouped.
     pub having_keys: Option<Vec<Expr>>,
+    /// The block's subqueries so far. One that is grouped is the same wherever it is repeated.
+    pub subqueries: Vec<Repeatable<'a>>,
+    pub in_group_by: bool,
     pub windows: &'a [ast::NamedWindowDefinition],
     /// This frame is the right side of a join, in the same block as the frame before it.
     pub is_join_side: bool,
     /// Columns of this relation and later ones belong to this block.
     pub first_rel: RelId,
+}
+
+pub(super) struct Repeatable<'a> {
+    pub written: &'a ast::Query,
+    pub id: QueryId,
+    pub is_grouped: bool,
 }
 
 pub(super) struct Table {
@@ -119,6 +128,17 @@ impl Table {
                 let (index, _) = found.min_by_key(|(_, column)| column.name != name)?;
                 self.model_column(project, index)
             }
+        }
+    }
+
+    pub fn name_of(&self, project: &Project, col: Col) -> Option<Name> {
+        match &self.columns {
+            Columns::Listed(columns) => {
+                Some(columns.iter().find(|(_, own)| own.as_column() == Some(col))?.0.clone())
+            }
+            Columns::Model { rel, model, .. } => Some(
+                project[*model].columns.get(col.index).filter(|_| *rel == col.rel)?.name.clone(),
+            ),
         }
     }
 

@@ -3,6 +3,7 @@
 use sqlparser::ast;
 
 use super::query::{Modifiers, within_width};
+use super::star::renames;
 use super::{Binder, refuse};
 use crate::project::Name;
 use crate::sql::functions::Kind;
@@ -54,7 +55,7 @@ impl<'a> Binder<'a> {
             qualify,
             window_before_qualify: _,
             value_table_mode,
-            flavor,
+            flavor: _,
         } = select;
         if into.is_some() {
             return Err(ErrorKind::NotAQuery.into());
@@ -75,12 +76,7 @@ impl<'a> Binder<'a> {
         self.context.frame.first_rel = first_rel;
         let from = self.from(from)?;
         self.context.frame.windows = named_window;
-        let List { names, outputs, aliased } = match flavor {
-            ast::SelectFlavor::FromFirstNoSelect => self.implied_star()?,
-            ast::SelectFlavor::Standard | ast::SelectFlavor::FromFirst => {
-                self.list(projection, token)?
-            }
-        };
+        let List { names, outputs, aliased } = self.list(projection, token)?;
         let filter = self.condition(selection.as_ref())?;
         let sample = token.and_then(|token| self.sample(token));
         let token = token.filter(|_| self.is_caller());
@@ -149,14 +145,6 @@ impl<'a> Binder<'a> {
         Ok(Expr::all(self.expanded(condition)?.into_iter().map(|(_, value)| value).collect()))
     }
 
-    fn implied_star(&mut self) -> Result<List> {
-        let mut list = List::default();
-        for (name, value) in self.star(None, None)? {
-            list.push(name, value, Origin::Implied);
-        }
-        Ok(list)
-    }
-
     fn list(&mut self, items: &'a [ast::SelectItem], block: Option<TokenId>) -> Result<List> {
         let mut list = List::default();
         let mut spellings = None;
@@ -169,9 +157,18 @@ impl<'a> Binder<'a> {
                 ast::SelectItem::ExprWithAliases { .. } => {
                     return Err(Error::unsupported("several aliases for one item"));
                 }
-                ast::SelectItem::Wildcard(_) | ast::SelectItem::QualifiedWildcard(..) => {
+                ast::SelectItem::Wildcard(options)
+                | ast::SelectItem::QualifiedWildcard(_, options) => {
+                    // The star that `FROM t` implies has no token of its own.
+                    let is_implied = TokenId::of(options.wildcard_token.0.span) == block;
+                    let origin =
+                        if is_implied { Origin::Implied } else { origin(Origin::Star(position)) };
                     for (name, value) in self.star_item(item)? {
-                        list.push(name, value, origin(Origin::Star(position)));
+                        if renames(options).iter().any(|rename| rename.alias.value == name) {
+                            list.aliased.push(list.names.len());
+                            self.context.frame.add_alias(name.clone(), value.clone());
+                        }
+                        list.push(name, value, origin);
                     }
                     within_width(list.names.len())?;
                     continue;
@@ -179,9 +176,9 @@ impl<'a> Binder<'a> {
             };
             for (matched, value) in self.expanded(written)? {
                 if let Some(fields) = self.unnested_struct(&value)? {
-                    fields
-                        .into_iter()
-                        .for_each(|(n, field)| list.push(n, field, origin(Origin::Written)));
+                    for (name, field) in fields {
+                        list.push(name, field, origin(Origin::Written));
+                    }
                     continue;
                 }
                 let name = match (alias, matched) {

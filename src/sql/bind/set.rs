@@ -1,5 +1,7 @@
 //! Set operations, and the recursive CTEs that are written as one.
 
+use foldhash::{HashMap, HashSet};
+use smol_str::StrExt;
 use sqlparser::ast;
 
 use super::query::{Cte, Modifiers, rename};
@@ -70,20 +72,32 @@ impl<'a> Binder<'a> {
         Ok(id)
     }
 
+    /// The position of each name that any arm gives to a column. The earliest arm wins.
+    pub(super) fn names_in_arms(&self, id: QueryId) -> HashMap<Name, usize> {
+        let (mut positions, mut pending) = (HashMap::default(), vec![id]);
+        while let Some(query) = pending.pop().map(|id| &self.plan[id]) {
+            for (index, name) in query.names.iter().enumerate() {
+                positions.entry(name.to_ascii_lowercase_smolstr()).or_insert(index);
+            }
+            if let Body::Set { arms, .. } = &query.body {
+                pending.extend(arms.iter().rev());
+            }
+        }
+        positions
+    }
+
     fn arm(&mut self, arm: &'a ast::SetExpr) -> Result<QueryId> {
         self.deeper(1, |binder| binder.body(arm, Modifiers::default(), None))
     }
 
     /// Gives every arm all the names, in one order, with NULL for those that it lacks.
     fn align_by_name(&mut self, id: QueryId, arms: Vec<QueryId>) -> Result<Vec<QueryId>> {
-        let mut names: Vec<Name> = Vec::new();
+        let (mut names, mut known) = (Vec::new(), HashSet::default());
         for own in arms.iter().map(|arm| &self.plan[*arm].names) {
             refuse(super::names::unique(own) != *own, "a repeated name in `UNION BY NAME`")?;
-            for name in own {
-                if !names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
-                    names.push(name.clone());
-                }
-            }
+            names.extend(
+                own.iter().filter(|name| known.insert(name.to_ascii_lowercase_smolstr())).cloned(),
+            );
             super::query::within_width(names.len())?;
         }
         let mut aligned = Vec::new();
@@ -137,30 +151,27 @@ pub(super) fn select_lists(body: &ast::SetExpr) -> Vec<&[ast::SelectItem]> {
     lists
 }
 
-/// `ORDER BY` after a set operation may use a name or an expression from any of its arms.
+/// `ORDER BY` after a set operation may repeat an expression from any of its arms.
 pub(super) fn position_in_arms(arms: &[&[ast::SelectItem]], key: &ast::Expr) -> Option<usize> {
-    let is_name = |name: &ast::Ident| matches!(key, ast::Expr::Identifier(own) if own.value.eq_ignore_ascii_case(&name.value));
-    let last_name = |expr: &'_ ast::Expr| match expr {
-        ast::Expr::Identifier(name) => Some(name.value.to_ascii_lowercase()),
-        ast::Expr::CompoundIdentifier(parts) => Some(parts.last()?.value.to_ascii_lowercase()),
-        _ => None,
-    };
-    let find = |by_name: bool| {
+    fn column(expr: &ast::Expr) -> Option<&str> {
+        match expr {
+            ast::Expr::Identifier(name) => Some(&name.value),
+            ast::Expr::CompoundIdentifier(parts) => Some(&parts.last()?.value),
+            _ => None,
+        }
+    }
+    let find = |is_it: &dyn Fn(&ast::Expr) -> bool| {
         arms.iter().find_map(|items| {
             let exprs = items.iter().map_while(|item| match item {
-                ast::SelectItem::UnnamedExpr(expr) => Some((expr, None)),
-                ast::SelectItem::ExprWithAlias { expr, alias } => Some((expr, Some(alias))),
+                ast::SelectItem::UnnamedExpr(expr)
+                | ast::SelectItem::ExprWithAlias { expr, .. } => Some(expr),
                 _ => None,
             });
-            let mut exprs = exprs.take_while(|(expr, _)| !super::star::is_columns(expr));
-            exprs.position(|(expr, alias)| match (by_name, alias) {
-                (true, Some(alias)) => is_name(alias),
-                (true, None) => last_name(expr).is_some_and(|name| is_name(&ast::Ident::new(name))),
-                (false, _) => {
-                    expr == key || last_name(expr).is_some() && last_name(expr) == last_name(key)
-                }
-            })
+            exprs.take_while(|expr| !super::columns::is_columns(expr)).position(is_it)
         })
     };
-    find(true).or_else(|| find(false))
+    find(&|expr| expr == key).or_else(|| {
+        let wanted = column(key)?;
+        find(&|expr| column(expr).is_some_and(|own| own.eq_ignore_ascii_case(wanted)))
+    })
 }

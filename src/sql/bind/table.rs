@@ -237,8 +237,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn sample(&self, owner: TokenId) -> Option<Sample> {
-        let mut samples = self.context.statement?.extras.samples.iter();
-        samples.find(|(token, _)| *token == owner).map(|(_, sample)| sample.clone())
+        self.context.statement?.extras.sample(owner).cloned()
     }
 
     /// The parser front left a marker here, and put the sample aside under its token.

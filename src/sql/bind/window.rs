@@ -47,8 +47,7 @@ impl<'a> Binder<'a> {
         window.order.extend(self.sorts(order_by)?);
 
         let token = window_name.as_ref().and_then(|name| TokenId::of(name.span));
-        let mut exclusions = self.context.statement.iter().flat_map(|text| &text.extras.exclusions);
-        let exclude = exclusions.find(|(owner, _)| Some(*owner) == token).map(|(_, what)| *what);
+        let exclude = token.and_then(|token| self.context.statement?.extras.exclusion(token));
         let Some(ast::WindowFrame { units, start_bound, end_bound }) = window_frame else {
             return if exclude.is_some() {
                 Err(Error::invalid("`EXCLUDE` needs a frame"))

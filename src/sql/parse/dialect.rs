@@ -9,7 +9,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::{prefix, types};
+use super::{TokenId, prefix, types};
 
 /// Binding strengths, weakest first. Every binary operator groups to the left.
 pub(super) mod strength {
@@ -34,11 +34,13 @@ pub(super) mod strength {
 pub(super) struct DuckDb {
     /// sqlparser backtracks. This bounds its work by the length of the statement.
     attempts_left: Cell<usize>,
+    /// In order, the brackets that hold a set operation whose first arm is bracketed too.
+    pub query_brackets: Vec<TokenId>,
 }
 
 impl DuckDb {
     pub(super) fn for_tokens(count: usize) -> Self {
-        Self { attempts_left: Cell::new(count * 8 + 10_000) }
+        Self { attempts_left: Cell::new(count * 8 + 10_000), query_brackets: Vec::new() }
     }
 }
 
@@ -61,10 +63,8 @@ impl Dialect for DuckDb {
         supports_dictionary_syntax,
         supports_factorial_operator,
         supports_filter_during_aggregation,
-        supports_from_first_select,
         supports_group_by_expr,
         supports_in_empty_list,
-        supports_left_associative_joins_without_parens,
         supports_named_fn_args_with_assignment_operator,
         supports_nested_comments,
         supports_notnull_operator,
@@ -77,10 +77,16 @@ impl Dialect for DuckDb {
         supports_select_wildcard_replace,
         supports_string_escape_constant,
         supports_string_literal_concatenation_with_newline,
+        supports_tilde_like_match_operator,
         supports_trailing_commas,
         supports_values_as_table_factor,
         supports_window_function_null_treatment_arg,
     );
+
+    /// In `a JOIN b JOIN c ON … ON …`, the second join is inside the first.
+    fn supports_left_associative_joins_without_parens(&self) -> bool {
+        false
+    }
 
     fn supports_string_literal_column_alias(&self, explicit: bool) -> bool {
         explicit
@@ -107,7 +113,9 @@ impl Dialect for DuckDb {
         use Keyword::*;
         !matches!(
             keyword,
-            FROM | WHERE
+            SELECT
+                | FROM
+                | WHERE
                 | GROUP
                 | HAVING
                 | WINDOW
@@ -140,6 +148,11 @@ impl Dialect for DuckDb {
             return Some(Err(ParserError::RecursionLimitExceeded));
         };
         self.attempts_left.set(left);
+        let next = parser.peek_token_ref();
+        let holds_query = |id| self.query_brackets.binary_search(&id).is_ok();
+        if next.token == Token::LParen && TokenId::of(next.span).is_some_and(holds_query) {
+            return Some(parser.parse_parenthesized(Parser::parse_query).map(Expr::Subquery));
+        }
         prefix::parse(parser).transpose()
     }
 

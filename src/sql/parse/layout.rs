@@ -66,6 +66,14 @@ impl Tokens {
         })
     }
 
+    /// Whether the `JOIN` at this token is of a kind that takes `ON` or `USING`.
+    pub(super) fn join_needs_condition(&self, join: usize) -> bool {
+        let before = |distance| self.keyword(join.wrapping_sub(distance));
+        before(1) != Keyword::CROSS
+            && !self.is_word(join.wrapping_sub(1), "positional")
+            && (1..=3).all(|distance| before(distance) != Keyword::NATURAL)
+    }
+
     /// The condition after `ON`, if one follows the table that holds this token.
     pub fn join_condition(&self, table: TokenId) -> Option<Range<usize>> {
         let on = self.table_end(table.0);

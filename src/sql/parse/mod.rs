@@ -10,6 +10,7 @@ mod prefix;
 mod rewrite;
 mod sample;
 mod screen;
+mod star;
 mod tokens;
 mod types;
 
@@ -24,7 +25,7 @@ use sqlparser::tokenizer::Token;
 pub use tokens::{TokenId, Tokens};
 pub(super) use types::struct_fields;
 
-use super::{Error, ErrorKind, Limit, Result};
+use super::{Error, ErrorKind, Limit, Result, with_stack};
 
 /// One query that parsed.
 #[derive(Debug)]
@@ -35,6 +36,11 @@ pub struct Statement {
 }
 
 pub fn parse(text: &str) -> Result<Statement> {
+    with_stack(|| read(text, false))
+}
+
+/// Where there are `properties`, `@name` is a value and not an operator on what follows.
+fn read(text: &str, properties: bool) -> Result<Statement> {
     if text.len() > Limit::BYTES {
         return Err(Limit::Length.into());
     }
@@ -45,8 +51,9 @@ pub fn parse(text: &str) -> Result<Statement> {
     }
     screen::within_limits(&tokens)?;
 
-    let (stream, extras) = rewrite::rewrite(&tokens, stream)?;
-    let dialect = dialect::DuckDb::for_tokens(stream.len());
+    let (stream, mut extras) = rewrite::rewrite(&tokens, stream, properties)?;
+    let mut dialect = dialect::DuckDb::for_tokens(stream.len());
+    dialect.query_brackets = std::mem::take(&mut extras.query_brackets);
     let mut parser = Parser::new(&dialect)
         .with_recursion_limit(Limit::BRACKETS * 5)
         .with_tokens_with_locations(stream);
@@ -63,6 +70,11 @@ pub fn parse(text: &str) -> Result<Statement> {
 /// Parses a definition such as a calculated column, as the only item of a select list.
 pub(super) fn parse_expression(text: &str) -> Result<Statement> {
     parse(&format!("SELECT ({text}\n)"))
+}
+
+/// Parses the condition of a row access rule.
+pub(super) fn parse_condition(text: &str) -> Result<Statement> {
+    with_stack(|| read(&format!("SELECT ({text}\n)"), true))
 }
 
 impl Statement {

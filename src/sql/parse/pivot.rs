@@ -10,7 +10,8 @@ use super::tokens::{Shape, TokenId};
 use crate::sql::{Error, Result};
 
 impl Rewriter<'_> {
-    /// A `GROUP BY` becomes a first aggregate with an empty name, which no function has.
+    /// A `GROUP BY` becomes a first aggregate with an empty name, which no function has. The lists
+    /// of several columns become one, with an empty name between them.
     pub(super) fn pivot(&mut self, index: usize, clause: Option<Clause>) -> Result<usize> {
         let tokens = self.tokens;
         let is_pivot = tokens.keyword(index) == Keyword::PIVOT;
@@ -22,12 +23,17 @@ impl Rewriter<'_> {
         self.keep(index);
         let Shape::Open(close) = tokens.shape(index + 1) else { return Ok(index + 1) };
         let group = tokens.scan(index + 2, |_| false);
-        if tokens.keyword(group) != Keyword::GROUP || close >= tokens.len() {
+        let list = tokens.scan(index + 2, |at| tokens.keyword(at) == Keyword::FOR);
+        if !is_pivot || list >= group || close >= tokens.len() {
             return Ok(index + 1);
         }
         self.keep(index + 1);
-        self.group_by(group..close)?;
-        self.copy(index + 2..group)?;
+        let has_groups = tokens.keyword(group) == Keyword::GROUP;
+        if has_groups {
+            self.group_by(group..close)?;
+        }
+        self.copy(index + 2..list)?;
+        self.value_lists(index, list + 1..if has_groups { group } else { close })?;
         self.keep(close);
         Ok(close + 1)
     }
@@ -45,10 +51,6 @@ impl Rewriter<'_> {
         self.emit(on, "(");
 
         if is_pivot {
-            if until(on, IN) >= end || tokens.item_end(on) < end {
-                let error = Error::unsupported("`PIVOT` without one column and its `IN (…)` list");
-                return Err(error.at(tokens.span(TokenId(index))));
-            }
             let aggregates = end + 1..tokens.scan(end, |_| false);
             end = aggregates.end;
             if tokens.keyword(end) == GROUP {
@@ -60,8 +62,7 @@ impl Rewriter<'_> {
                 self.emit(on, "count ( * )");
             }
             self.copy(aggregates)?;
-            self.emit(on, "FOR");
-            self.copy(columns)?;
+            self.value_lists(index, columns)?;
         } else {
             if tokens.keyword(end) == INTO {
                 let name = end + 2;
@@ -84,10 +85,51 @@ impl Rewriter<'_> {
         Ok(end)
     }
 
+    /// Writes `a IN (…), b IN (…)` as `FOR (a, b) IN (…)`.
+    fn value_lists(&mut self, pivot: usize, Range { mut start, end }: Range<usize>) -> Result<()> {
+        let tokens = self.tokens;
+        let mut lists = Vec::new();
+        self.emit(pivot, "FOR (");
+        while start < end || lists.is_empty() {
+            // DuckDB would take an operator's `IN` for part of an expression, and look up its values.
+            let word = tokens.scan(start, |at| match tokens.shape(at) {
+                Shape::Operator => tokens.word(at) != "::",
+                shape => matches!(shape, Shape::Comma | Shape::Word(Keyword::IN)),
+            });
+            let close = match (tokens.keyword(word), tokens.shape(word + 1)) {
+                (Keyword::IN, Shape::Open(close)) if close < end => close,
+                _ => {
+                    let error =
+                        Error::unsupported("`PIVOT` without an `IN (…)` list for each column");
+                    return Err(error.at(tokens.span(TokenId(pivot))));
+                }
+            };
+            if !lists.is_empty() {
+                self.emit(start, ",");
+            }
+            self.copy(start..word)?;
+            lists.push(word + 2..close - usize::from(tokens.shape(close - 1) == Shape::Comma));
+            start = close + 1 + usize::from(tokens.shape(close + 1) == Shape::Comma);
+        }
+        self.emit(pivot, ") IN (");
+        for (position, list) in lists.into_iter().enumerate() {
+            if position > 0 {
+                self.emit(pivot, ",");
+                self.internal(pivot, "");
+                self.emit(pivot, ",");
+            }
+            self.copy(list)?;
+        }
+        self.emit(pivot, ")");
+        Ok(())
+    }
+
     fn group_by(&mut self, clause: Range<usize>) -> Result<()> {
         self.internal(clause.start, "");
         self.emit(clause.start, "(");
-        self.copy(clause.start + 2..clause.end)?;
+        let first = clause.start + 2;
+        let is_bracketed = self.tokens.shape(first) == Shape::Open(clause.end - 1);
+        self.copy(if is_bracketed { first + 1..clause.end - 1 } else { first..clause.end })?;
         self.emit(clause.start, ") ,");
         Ok(())
     }

@@ -23,10 +23,6 @@ const UNITS: &str = "year month day hour minute second millisecond microsecond w
 
 /// Returns `None` to let sqlparser go on.
 pub(super) fn parse(parser: &mut Parser) -> Result<Option<Expr>> {
-    let unary = |parser: &mut Parser, op, strength| {
-        parser.advance_token();
-        Ok::<_, ParserError>(Expr::UnaryOp { op, expr: Box::new(parser.parse_subexpr(strength)?) })
-    };
     Ok(Some(match &parser.peek_token_ref().token {
         Token::Word(word) => return after_word(parser, word.keyword),
         Token::Minus => unary(parser, UnaryOperator::Minus, strength::SIGN)?,
@@ -42,14 +38,22 @@ pub(super) fn parse(parser: &mut Parser) -> Result<Option<Expr>> {
     }))
 }
 
+fn unary(parser: &mut Parser, op: UnaryOperator, strength: u8) -> Result<Expr> {
+    parser.advance_token();
+    Ok(Expr::UnaryOp { op, expr: Box::new(parser.parse_subexpr(strength)?) })
+}
+
 fn after_word(parser: &mut Parser, keyword: Keyword) -> Result<Option<Expr>> {
     use Keyword::*;
     let next = &parser.peek_nth_token_ref(1).token;
     let is_call = *next == Token::LParen;
-    let is_value = matches!(next, Token::SingleQuotedString(_) | Token::Number(..) | Token::Minus);
+    let is_value = matches!(next, Token::SingleQuotedString(_) | Token::Number(..))
+        || *next == Token::Minus && unit(&parser.peek_nth_token_ref(3).token).is_some();
     Ok(Some(match keyword {
         NULL | TRUE | FALSE => Expr::Value(parser.parse_value()?),
-        CASE | CAST | NOT => return Ok(None),
+        CASE | CAST => return Ok(None),
+        NOT => unary(parser, UnaryOperator::Not, strength::NOT)?,
+        VALUES if is_call => Expr::Subquery(parser.parse_query()?),
         TRY_CAST | EXISTS if is_call => return Ok(None),
         MAP if *next == Token::LBrace => return Ok(None),
         ARRAY if *next == Token::LBracket => {
@@ -111,7 +115,7 @@ fn special_call(
     let (name, arguments) = match function {
         COLUMNS => return Ok(("columns", columns(parser)?)),
         EXTRACT => {
-            let part = text(parser.parse_identifier()?.value);
+            let part = text(parser.parse_identifier()?.value.to_ascii_lowercase());
             ("date_part", vec![Some(part), after(parser, FROM)?])
         }
         POSITION => {
@@ -153,9 +157,9 @@ fn special_call(
     Ok((name, arguments.into_iter().flatten().map(FunctionArgExpr::Expr).collect()))
 }
 
-/// The argument of `COLUMNS`. A qualified star is its qualifier, then the star.
+/// The inside of `COLUMNS`: perhaps a qualifier, then a star, a selector or both.
 fn columns(parser: &mut Parser) -> Result<Vec<FunctionArgExpr>> {
-    Ok(match parser.parse_select_item()? {
+    let mut arguments = match parser.parse_select_item()? {
         SelectItem::UnnamedExpr(selector) => vec![FunctionArgExpr::Expr(selector)],
         SelectItem::Wildcard(options) => vec![FunctionArgExpr::WildcardWithOptions(options)],
         SelectItem::QualifiedWildcard(Qualifier::ObjectName(table), options) => vec![
@@ -163,21 +167,29 @@ fn columns(parser: &mut Parser) -> Result<Vec<FunctionArgExpr>> {
             FunctionArgExpr::WildcardWithOptions(options),
         ],
         _ => return parser.expected_ref("a star, a pattern or a list", parser.get_current_token()),
-    })
+    };
+    if parser.consume_token(&Token::Comma) {
+        arguments.push(FunctionArgExpr::Expr(parser.parse_expr()?));
+    }
+    Ok(arguments)
 }
 
 fn interval(parser: &mut Parser) -> Result<Expr> {
     parser.advance_token();
     let mut arguments = vec![parser.parse_prefix()?];
-    if let Token::Word(word) = &parser.peek_token_ref().token {
-        let spelt = word.value.to_ascii_lowercase();
-        let singular = spelt.strip_suffix('s').unwrap_or(&spelt);
-        if word.quote_style.is_none() && UNITS.split(' ').any(|u| u == spelt || u == singular) {
-            parser.advance_token();
-            arguments.push(text(spelt));
-        }
+    if let Some(unit) = unit(&parser.peek_token_ref().token) {
+        parser.advance_token();
+        arguments.push(text(unit));
     }
     Ok(internal("interval", arguments))
+}
+
+fn unit(token: &Token) -> Option<String> {
+    let Token::Word(word) = token else { return None };
+    let spelt = word.value.to_ascii_lowercase();
+    let singular = spelt.strip_suffix('s').unwrap_or(&spelt);
+    let is_unit = UNITS.split(' ').any(|unit| unit == spelt || unit == singular);
+    (is_unit && word.quote_style.is_none()).then_some(spelt)
 }
 
 /// `[a, b]`, or the comprehension `[f(x) FOR x IN list IF test]`.
@@ -314,7 +326,6 @@ pub(super) fn is_reserved(keyword: Keyword) -> bool {
             | SEMI
             | SIMILAR
             | SOME
-            | STRAIGHT_JOIN
             | TABLE
             | TABLESAMPLE
             | THEN

@@ -2,11 +2,12 @@
 //!
 //! | DuckDB | sqlparser is given |
 //! |---|---|
-//! | `ASOF JOIN`, `POSITIONAL JOIN` | `GLOBAL JOIN`, `STRAIGHT_JOIN` |
-//! | `x: 1`, `TABLE t` | `1 AS x`, `FROM t` |
+//! | `ASOF JOIN`, `POSITIONAL JOIN` | `GLOBAL JOIN`, `GLOBAL CROSS JOIN` |
+//! | `FROM t SELECT a`, `TABLE t` | `SELECT a FROM t`, `SELECT * FROM t` |
+//! | `x: 1` | `1 AS x` |
 //! | `FILTER (b)`, `ISNULL` | `FILTER (WHERE b)`, `IS NULL` |
 //! | `x -> …` in a list function | `lambda x: …` |
-//! | `* LIKE 'a%'`, `*COLUMNS(…)` | `COLUMNS(lambda …)`, `unpack(COLUMNS(…))` |
+
 //! | its other operators | custom operators |
 //! | samples, frame exclusions, `LIMIT 5%` | a marker, with the detail in [`Extras`] |
 //!
@@ -22,26 +23,46 @@ use super::layout::Clause;
 use super::prefix::{INTERNAL, is_reserved, unbracketed_in};
 use super::tokens::{Shape, TokenId, Tokens};
 use crate::sql::plan::Sample;
-use crate::sql::{Limit, Result};
+use crate::sql::{Error, Limit, Result};
 
 /// What was taken out of the token stream, by the token that it belongs to.
 #[derive(Debug, Default)]
 pub struct Extras {
     /// By a block's first token, or by the marker after `TABLESAMPLE`.
-    pub samples: Vec<(TokenId, Sample)>,
+    samples: Vec<(TokenId, Sample)>,
     /// By the window's name, which is an internal one if it has none.
-    pub exclusions: Vec<(TokenId, &'static str)>,
+    exclusions: Vec<(TokenId, &'static str)>,
+    pub(super) query_brackets: Vec<TokenId>,
+}
+
+impl Extras {
+    pub fn sample(&self, owner: TokenId) -> Option<&Sample> {
+        find(&self.samples, owner)
+    }
+
+    pub fn exclusion(&self, window: TokenId) -> Option<&'static str> {
+        find(&self.exclusions, window).copied()
+    }
+}
+
+fn find<T>(sorted: &[(TokenId, T)], token: TokenId) -> Option<&T> {
+    Some(&sorted.get(sorted.binary_search_by_key(&token, |(own, _)| *own).ok()?)?.1)
 }
 
 pub(super) fn rewrite(
     tokens: &Tokens,
     stream: Vec<TokenWithSpan>,
+    properties: bool,
 ) -> Result<(Vec<TokenWithSpan>, Extras)> {
     let output = Vec::with_capacity(stream.len() + 8);
     let mut rewriter =
-        Rewriter { tokens, input: stream, output, extras: Extras::default(), depth: 0 };
+        Rewriter { tokens, input: stream, output, extras: Extras::default(), properties, depth: 0 };
     rewriter.copy(0..tokens.len())?;
-    Ok((rewriter.output, rewriter.extras))
+    let Rewriter { output, mut extras, .. } = rewriter;
+    extras.samples.sort_by_key(|(token, _)| *token);
+    extras.exclusions.sort_unstable();
+    extras.query_brackets.sort_unstable();
+    Ok((output, extras))
 }
 
 pub(super) struct Rewriter<'a> {
@@ -49,6 +70,7 @@ pub(super) struct Rewriter<'a> {
     input: Vec<TokenWithSpan>,
     output: Vec<TokenWithSpan>,
     extras: Extras,
+    properties: bool,
     depth: usize,
 }
 
@@ -59,6 +81,8 @@ struct Position {
     owner: Option<usize>,
     block: Option<usize>,
     clause: Option<Clause>,
+    /// The select list that was moved in front of this block's `FROM`.
+    moved: Range<usize>,
 }
 
 impl Rewriter<'_> {
@@ -70,11 +94,17 @@ impl Rewriter<'_> {
         let mut position = Position { owner: run.start.checked_sub(2), ..Position::default() };
         let mut index = run.start;
         while index < run.end {
+            if position.moved.contains(&index) {
+                index = position.moved.end;
+                continue;
+            }
             if let Some(clause) = self.tokens.clause_at(index) {
+                if clause == Clause::From && position.block.is_none() {
+                    position.moved = self.select_first(index, position.owner)?;
+                }
                 position.clause = Some(clause);
                 position.block = match clause {
                     Clause::End => None,
-                    Clause::Select => Some(index),
                     _ => position.block.or(Some(index)),
                 };
             }
@@ -82,6 +112,29 @@ impl Rewriter<'_> {
         }
         self.depth -= 1;
         Ok(())
+    }
+
+    /// Writes the select list of a block that starts with `FROM`, and returns where it was.
+    fn select_first(&mut self, from: usize, owner: Option<usize>) -> Result<Range<usize>> {
+        use Keyword::*;
+        let tokens = self.tokens;
+        if owner.is_some_and(|owner| {
+            matches!(tokens.keyword(owner), EXTRACT | SUBSTRING | TRIM | OVERLAY)
+        }) {
+            return Ok(0..0);
+        }
+        let select = tokens.scan(from + 1, |_| false);
+        if tokens.keyword(select) != SELECT {
+            self.emit(from, "SELECT *");
+            return Ok(0..0);
+        }
+        let (list, written) = (select..tokens.scan(select + 1, |_| false), self.output.len());
+        self.copy(list.clone())?;
+        // A block is known by its first token.
+        if let Some(keyword) = self.output.get_mut(written) {
+            keyword.span = TokenId(from).span();
+        }
+        Ok(list)
     }
 
     /// Rewrites what starts at `index`, and returns where that ends.
@@ -96,8 +149,17 @@ impl Rewriter<'_> {
         match tokens.shape(index) {
             Shape::Open(close) if close < end => return self.bracket(index, close),
             Shape::Operator => return Ok(self.operator(index)),
-            Shape::Word(ASOF) => self.emit(index, "GLOBAL"),
-            Shape::Word(TABLE) => self.emit(index, "FROM"),
+            Shape::Text => self.text(index)?,
+            Shape::Word(ASOF) if next != Shape::Word(CROSS) => self.emit(index, "GLOBAL"),
+            Shape::Word(TABLE) => self.emit(index, "SELECT * FROM"),
+            Shape::Word(GROUPING)
+                if next == Shape::Word(SETS)
+                    && position.owner.is_some_and(|owner| tokens.keyword(owner) == SETS) =>
+            {
+                let after = tokens.skip(index + 2);
+                self.copy(index + 3..after - 1)?;
+                return Ok(after);
+            }
             Shape::Word(GLOB) if matches!(next, Shape::Text | Shape::Word(_) | Shape::Open(_)) => {
                 self.custom(index, "~~~");
             }
@@ -120,7 +182,7 @@ impl Rewriter<'_> {
             }
             Shape::Word(LIMIT) => return self.limit(index),
             Shape::Word(_) if next == Shape::Word(JOIN) && tokens.is_word(index, "positional") => {
-                self.emit(index, "STRAIGHT_JOIN");
+                self.emit(index, "GLOBAL CROSS JOIN");
                 return Ok(index + 2);
             }
             Shape::Word(_) if previous != Shape::Period && tokens.is_word(index, "isnull") => {
@@ -136,10 +198,15 @@ impl Rewriter<'_> {
         use Keyword::*;
         let tokens = self.tokens;
         let previous = tokens.shape(index.wrapping_sub(1));
-        if !matches!(
-            previous,
-            Shape::Comma | Shape::Open(_) | Shape::Word(SELECT | DISTINCT | FROM | JOIN)
-        ) {
+        let starts_item = match previous {
+            Shape::Comma
+            | Shape::Open(_)
+            | Shape::Word(SELECT | DISTINCT | FROM | JOIN | ON | BY) => true,
+            // After `DISTINCT ON (…)`.
+            Shape::Close => tokens.word(index + 1) == ":",
+            _ => false,
+        };
+        if !starts_item {
             return Ok(None);
         }
         let item_end = || tokens.item_end(index).min(end);
@@ -164,28 +231,7 @@ impl Rewriter<'_> {
             _ => {}
         }
 
-        let star = tokens.name(TokenId(index)).end - 1;
-        if tokens.word(star) != "*" {
-            return Ok(None);
-        }
-        if tokens.keyword(star + 1) == COLUMNS {
-            self.emit(index, "unpack (");
-            self.copy(star + 1..item_end())?;
-        } else if star == index
-            && matches!(tokens.keyword(after), LIKE | ILIKE | GLOB | SIMILAR | NOT)
-        {
-            let stop = tokens.scan(after, |at| {
-                at >= end || matches!(tokens.shape(at), Shape::Comma | Shape::Word(AS))
-            });
-            self.emit(index, "COLUMNS ( LAMBDA c : c");
-            self.copy(after..stop)?;
-            self.emit(index, ")");
-            return Ok(Some(stop));
-        } else {
-            return Ok(None);
-        }
-        self.emit(index, ")");
-        Ok(Some(item_end()))
+        self.star(index, end)
     }
 
     /// Elsewhere an arrow takes a field from JSON.
@@ -203,7 +249,16 @@ impl Rewriter<'_> {
         use Keyword::*;
         let tokens = self.tokens;
         self.keep(open);
-        let mut end = close;
+        if matches!(tokens.shape(open + 1), Shape::Open(_))
+            && matches!(tokens.keyword(tokens.skip(open + 1)), UNION | INTERSECT | EXCEPT)
+        {
+            self.extras.query_brackets.push(TokenId(open));
+        }
+        // sqlparser takes `IGNORE NULLS` after an `ORDER BY` only outside the bracket.
+        let treats_nulls = close > open + 3
+            && tokens.keyword(close - 1) == NULLS
+            && tokens.keyword(close + 1) == OVER;
+        let mut end = if treats_nulls { close - 2 } else { close };
         let before = |distance| tokens.shape(open.wrapping_sub(distance));
         if before(1) == Shape::Word(FILTER) && before(2) == Shape::Close {
             if tokens.keyword(open + 1) != WHERE {
@@ -220,6 +275,9 @@ impl Rewriter<'_> {
         }
         self.copy(open + 1..end)?;
         self.keep(close);
+        if treats_nulls {
+            self.copy(close - 2..close)?;
+        }
         Ok(close + 1)
     }
 
@@ -235,9 +293,50 @@ impl Rewriter<'_> {
         Some((start, found))
     }
 
+    fn text(&mut self, index: usize) -> Result<()> {
+        use Keyword::*;
+        let tokens = self.tokens;
+        let written = tokens.word(index);
+        if written.starts_with(['e', 'E'])
+            && written.replace("\\\\", "").to_ascii_lowercase().contains("\\u")
+        {
+            // sqlparser reads it as a code point, and DuckDB as a plain `u`.
+            return Err(Error::unsupported("`\\u` in a string").at(tokens.span(TokenId(index))));
+        }
+        // A bare string would be all of a frame's bound.
+        let may_be_bound = matches!(tokens.keyword(index.wrapping_sub(1)), RANGE | BETWEEN | AND);
+        if may_be_bound
+            && (tokens.word(index + 1) == "::"
+                || matches!(tokens.keyword(index + 1), PRECEDING | FOLLOWING))
+        {
+            self.emit(index, "(");
+            self.keep(index);
+            self.emit(index, ")");
+        } else {
+            self.keep(index);
+        }
+        Ok(())
+    }
+
     fn operator(&mut self, index: usize) -> usize {
         let tokens = self.tokens;
-        let (spelt, length) = match (tokens.spelling(index..index + 2), tokens.word(index)) {
+        let written = tokens.word(index);
+        if self.properties && matches!(written, "@" | "<@") {
+            if written == "<@" {
+                self.push(index, Token::Lt);
+            }
+            self.emit(index, "(");
+            self.push(index, Token::AtSign);
+            self.keep(index + 1);
+            self.emit(index, ")");
+            return index + 2;
+        }
+        // The open end in `list[1:-:2]`.
+        if written == "-" && tokens.word(index + 1) == ":" {
+            self.internal(index, "");
+            return index + 1;
+        }
+        let (spelt, length) = match (tokens.spelling(index..index + 2), written) {
             ("**", _) => ("^", 2),
             (pair @ ("~~~" | "!~~~" | "<->"), _) => (pair, 2),
             (_, one @ ("^" | "&" | "|" | "<<" | ">>" | "&&" | "@>" | "<@" | "^@" | "<=>")) => {
@@ -293,6 +392,14 @@ impl Rewriter<'_> {
                 word => Token::make_word(word, None),
             };
             self.push(at, token);
+        }
+    }
+
+    /// The name that a token spells, without its quotes.
+    pub(super) fn name(&self, index: usize) -> &str {
+        match self.input.get(index).map(|token| &token.token) {
+            Some(Token::Word(word)) => &word.value,
+            _ => "",
         }
     }
 

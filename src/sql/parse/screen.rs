@@ -29,7 +29,9 @@ pub(super) fn one_query(tokens: &Tokens) -> Result<()> {
                 next != NAME || !matches!(tokens.keyword(tokens.skip(index + 2)), VALUE | VALUES)
             }
             Shape::Word(DELETE) => after_bracket && next == FROM,
-            Shape::Word(UPDATE) if after_bracket => {
+            Shape::Word(UPDATE)
+                if after_bracket && matches!(tokens.shape(index + 1), Shape::Word(_)) =>
+            {
                 (2..7).any(|n| tokens.keyword(index + n) == SET)
             }
             Shape::Word(FOR) => matches!(next, UPDATE | SHARE) && tokens.keyword(index + 2) != IN,
@@ -54,6 +56,8 @@ pub(super) fn one_query(tokens: &Tokens) -> Result<()> {
 struct Level {
     /// Set operators and pivots, whose chains run on across commas.
     blocks: usize,
+    /// A join that still waits for its condition holds the next one, as a bracket would.
+    open_joins: usize,
     operators: usize,
     deepest_bracket: usize,
     deepest_item: usize,
@@ -70,13 +74,24 @@ impl Level {
 /// Bounds the depth of the tree before it is built: even dropping it recurses.
 pub(super) fn within_limits(tokens: &Tokens) -> Result<()> {
     use Keyword::*;
-    let mut outer = Vec::new();
+    let (mut outer, mut nesting) = (Vec::new(), 0_usize);
     let mut level = Level::default();
     for index in 0..tokens.len() {
         match tokens.shape(index) {
-            Shape::Open(_) if outer.len() >= Limit::BRACKETS => return Err(Limit::Brackets.into()),
-            Shape::Open(_) => outer.push(std::mem::take(&mut level)),
+            Shape::Open(_) => {
+                nesting += 1;
+                outer.push(std::mem::take(&mut level));
+            }
+            Shape::Word(JOIN) if tokens.join_needs_condition(index) => {
+                nesting += 1;
+                level.open_joins += 1;
+            }
+            Shape::Word(ON | USING) if level.open_joins > 0 => {
+                nesting -= 1;
+                level.open_joins -= 1;
+            }
             Shape::Close => {
+                nesting = nesting.saturating_sub(1 + level.open_joins);
                 let depth = level.end_item();
                 level = outer.pop().unwrap_or_default();
                 level.deepest_bracket = level.deepest_bracket.max(depth);
@@ -90,6 +105,9 @@ pub(super) fn within_limits(tokens: &Tokens) -> Result<()> {
             Shape::Word(_) if tokens.is_word(index, "isnull") => level.operators += 1,
             Shape::Operator => level.operators += 1,
             _ => {}
+        }
+        if nesting > Limit::BRACKETS {
+            return Err(Limit::Brackets.into());
         }
     }
     let depth = level.end_item() + outer.iter_mut().map(Level::end_item).sum::<usize>();

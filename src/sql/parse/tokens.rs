@@ -64,7 +64,7 @@ impl Tokens {
         let mut open = Vec::new();
         stream.retain_mut(|token| {
             let bytes = cursor.byte..cursor.advance(token.span.end);
-            let previous = lexemes.last().map(|lexeme| lexeme.shape);
+            let previous = lexemes.last().map(|last| (last.shape, text.get(last.bytes.clone())));
             let Some(shape) = shape(&mut token.token, previous) else { return false };
             let index = lexemes.len();
             match shape {
@@ -156,16 +156,16 @@ impl Tokens {
     }
 }
 
-/// Classifies a token, and takes the keyword off any word that DuckDB reads as a plain name.
-fn shape(token: &mut Token, previous: Option<Shape>) -> Option<Shape> {
+/// Classifies a token, and gives a word the keyword that DuckDB reads it as, if any.
+fn shape(token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<Shape> {
     use Keyword::*;
     Some(match token {
         Token::Whitespace(_) => return None,
         Token::SemiColon if previous.is_none() => return None,
         Token::Word(word) => {
             let is_label = match previous {
-                Some(Shape::Period) => true,
-                Some(Shape::Word(AS)) => !matches!(word.keyword, MATERIALIZED | NOT),
+                Some((Shape::Period, _) | (_, Some("::"))) => true,
+                Some((Shape::Word(AS), _)) => !matches!(word.keyword, MATERIALIZED | NOT),
                 _ => false,
             };
             let is_foreign = matches!(
@@ -189,9 +189,15 @@ fn shape(token: &mut Token, previous: Option<Shape>) -> Option<Shape> {
                     | VIEW
                     | XMLTABLE
             );
-            if is_label || is_foreign {
-                word.keyword = NoKeyword;
-            }
+            let is =
+                |name: &str| word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name);
+            word.keyword = match word.keyword {
+                _ if is_label || is_foreign => NoKeyword,
+                EXCEPT if matches!(previous, Some((_, Some("*")))) => EXCLUDE,
+                NoKeyword if is("pivot_wider") => PIVOT,
+                NoKeyword if is("pivot_longer") => UNPIVOT,
+                keyword => keyword,
+            };
             Shape::Word(word.keyword)
         }
         Token::SingleQuotedString(_)

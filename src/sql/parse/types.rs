@@ -5,11 +5,11 @@
 use sqlparser::ast::{CastKind, DataType, Expr, Ident, ObjectName};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::dialect::DuckDb;
 use super::prefix::keyword;
-use crate::project::Name;
+
 use crate::sql::{Limit, quote_name, quote_text};
 
 type Result<T> = std::result::Result<T, ParserError>;
@@ -36,10 +36,16 @@ pub(super) fn parse(parser: &mut Parser) -> Result<DataType> {
 pub(super) fn literal(parser: &mut Parser) -> Result<Option<Expr>> {
     use Keyword::*;
     let next = parser.peek_nth_token_ref(1);
+    let is_text = |next: &TokenWithSpan| matches!(next.token, Token::SingleQuotedString(_));
     let is_literal = match keyword(next) {
         WITH | WITHOUT => keyword(parser.peek_nth_token_ref(2)) == TIME,
         PRECISION => keyword(parser.peek_token_ref()) == DOUBLE,
-        _ => matches!(next.token, Token::SingleQuotedString(_)),
+        // A precision, and perhaps a scale.
+        _ if next.token == Token::LParen => [4, 6].into_iter().any(|at| {
+            is_text(parser.peek_nth_token_ref(at))
+                && parser.peek_nth_token_ref(at - 1).token == Token::RParen
+        }),
+        _ => is_text(next),
     };
     if !is_literal {
         return Ok(None);
@@ -51,14 +57,13 @@ pub(super) fn literal(parser: &mut Parser) -> Result<Option<Expr>> {
     })
 }
 
-/// The field names of a type such as `STRUCT(a INTEGER, b VARCHAR)`.
-pub fn struct_fields(type_name: &str) -> Option<Vec<Name>> {
+/// The names and types of the fields of a type such as `STRUCT(a INTEGER, b VARCHAR)`.
+pub fn struct_fields(type_name: &str) -> Option<Vec<(String, String)>> {
     let dialect = DuckDb::for_tokens(0);
     let mut parser = Parser::new(&dialect).try_with_sql(type_name).ok()?;
     parser.expect_keyword_is(Keyword::STRUCT).ok()?;
     let fields = parser.parse_parenthesized(|parser| fields(parser, 0)).ok()?;
-    (parser.peek_token_ref().token == Token::EOF)
-        .then(|| fields.into_iter().map(|(name, _)| name.into()).collect())
+    (parser.peek_token_ref().token == Token::EOF).then_some(fields)
 }
 
 fn spell(parser: &mut Parser, depth: usize) -> Result<String> {

@@ -8,7 +8,7 @@ use crate::sql::functions::{Kind, Traits};
 pub enum Expr {
     Column(Col),
     Literal(Literal),
-    /// A lambda's parameter, numbered across the plan.
+    /// A lambda's parameter, numbered after those of the lambdas around it.
     Parameter(usize),
     Op(Op, Vec<Expr>),
     Call(Box<Call>),

@@ -3,6 +3,7 @@
 
 mod expr;
 mod prune;
+mod uses;
 mod walk;
 
 use std::ops::{Index, IndexMut};
@@ -52,6 +53,8 @@ pub struct Query {
     /// For a CTE, its `[NOT] MATERIALIZED`.
     pub materialized: Option<bool>,
     pub recursive: bool,
+    /// It is a CTE of a `WITH RECURSIVE`, whose first arm alone gives a union its types.
+    pub(super) may_recurse: bool,
     pub usage: Usage,
     /// Which outputs are left after pruning.
     pub used: Vec<bool>,
@@ -309,6 +312,7 @@ impl Query {
             first_rel,
             materialized: None,
             recursive: false,
+            may_recurse: false,
             usage: Usage::Pruned,
             extent: (0, 0),
         }

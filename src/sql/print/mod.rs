@@ -10,7 +10,7 @@ use std::fmt::{Display, Write};
 
 use super::catalog::Rows;
 use super::plan::{
-    Body, Col, Distinct, Expr, From, Grouping, JoinKind, Key, Literal, Op, Query, QueryId,
+    Body, Call, Col, Distinct, Expr, From, Grouping, JoinKind, Key, Literal, Op, Query, QueryId,
 };
 use super::plan::{Read, RelId, Sample, Select, SetOp, Sort, Source, Usage};
 use super::{Catalog, PhysicalTable, Plan, with_stack};
@@ -91,7 +91,7 @@ impl<'a> Printer<'a> {
         let query = &plan[id];
         let ctes = query.ctes.iter().filter(|cte| plan[**cte].usage != Usage::Pruned);
         if ctes.clone().next().is_some() {
-            let is_recursive = ctes.clone().any(|cte| plan[*cte].recursive);
+            let is_recursive = ctes.clone().any(|cte| plan[*cte].may_recurse);
             self.push(if is_recursive { "WITH RECURSIVE " } else { "WITH " });
             self.list(", ", ctes, |printer, cte| {
                 printer.write(format_args!("\"_w{}\" AS ", cte.0));
@@ -145,7 +145,7 @@ impl<'a> Printer<'a> {
             None => self.clause(" LIMIT ", query.limit.as_ref()),
         }
         if query.limit_is_percent {
-            self.push(" PERCENT");
+            self.push(" %");
         }
         self.clause(" OFFSET ", query.offset.as_ref());
     }
@@ -191,7 +191,12 @@ impl<'a> Printer<'a> {
             printer.list(", ", keys, |printer, key| printer.key(query, key));
         };
         match grouping.sets.as_slice() {
-            [only] if only.is_empty() => self.push(" GROUP BY ()"),
+            [only] if only.is_empty() => {
+                // With its aggregates pruned, nothing else would make the block one row.
+                if !query.results().any(|expr| expr.has_call(Call::is_group_aggregate)) {
+                    self.push(" GROUP BY ()");
+                }
+            }
             [only] => {
                 self.push(" GROUP BY ");
                 set(self, only);
