@@ -37,6 +37,8 @@ pub(super) enum Rows {
     Sql {
         text: String,
         files: Vec<String>,
+        /// The text that the engine gets.
+        qualified: OnceLock<Option<String>>,
     },
 }
 
@@ -112,7 +114,7 @@ impl Catalog {
 
     /// Whether a model's `ref_sql` so much as mentions a table. It need not parse.
     pub fn mentions(&self, model: ModelId, table: &PhysicalTable) -> bool {
-        let Some(Rows::Sql { text, files }) = self.rows(model) else { return false };
+        let Some(Rows::Sql { text, files, .. }) = self.rows(model) else { return false };
         match table {
             PhysicalTable::File(_) => {
                 files.iter().any(|file| table.may_be(&PhysicalTable::File(file.clone())))
@@ -280,7 +282,7 @@ fn rows(project: &Project, storage: &Storage, model: &Model) -> Rows {
         copied = bytes.end;
     }
     text.push_str(sql.get(copied..body.end).unwrap_or_default());
-    Rows::Sql { text, files }
+    Rows::Sql { text, files, qualified: OnceLock::new() }
 }
 
 pub(super) fn unbracketed(mut expr: &ast::Expr) -> &ast::Expr {

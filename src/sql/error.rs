@@ -67,7 +67,8 @@ impl Limit {
     pub const BYTES: usize = 256 << 10;
     pub const BRACKETS: usize = 100;
     pub const OPERATORS: usize = 4_000;
-    pub const DEPTH: usize = 900;
+    /// The engine stops at 1,000, and counts each of our brackets as well as what it holds.
+    pub const DEPTH: usize = 450;
     pub const NODES: usize = 500_000;
     pub const WIDTH: usize = 4_096;
 }

@@ -38,7 +38,9 @@ impl<'a> Binder<'a> {
 
         let name = last.value.to_ascii_lowercase_smolstr();
         if name == "columns" {
-            return self.current_column(argument_list(function)?.0);
+            return self
+                .current_column(argument_list(function)?.0)
+                .map_err(|error| error.at(self.span(last)));
         }
         let traits = match self.catalog.function(&name) {
             Some(traits) => traits,

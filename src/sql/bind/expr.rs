@@ -1,12 +1,12 @@
 //! Expressions.
 
-use sqlparser::ast::{self, BinaryOperator as Binary, UnaryOperator as Unary};
+use sqlparser::ast;
 
-use super::{Author, Binder, name_parts, refuse};
+use super::{Binder, name_parts, refuse};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
 use crate::sql::parse::INTERNAL;
-use crate::sql::plan::{Comparison, Expr, Literal, Op, Subquery, SubqueryKind};
+use crate::sql::plan::{Expr, Literal, Op, Subquery, SubqueryKind};
 use crate::sql::{Error, Result, TokenId};
 
 impl<'a> Binder<'a> {
@@ -25,11 +25,20 @@ impl<'a> Binder<'a> {
         expr.map(|expr| self.expr(expr)).transpose()
     }
 
-    fn op(&mut self, op: Op, operands: impl IntoIterator<Item = &'a ast::Expr>) -> Result<Expr> {
+    pub(super) fn op(
+        &mut self,
+        op: Op,
+        operands: impl IntoIterator<Item = &'a ast::Expr>,
+    ) -> Result<Expr> {
         Ok(Expr::Op(op, self.exprs(operands)?))
     }
 
-    fn test(&mut self, negated: bool, op: Op, operands: &[&'a ast::Expr]) -> Result<Expr> {
+    pub(super) fn test(
+        &mut self,
+        negated: bool,
+        op: Op,
+        operands: &[&'a ast::Expr],
+    ) -> Result<Expr> {
         Ok(self.op(op, operands.iter().copied())?.negated_if(negated))
     }
 
@@ -86,12 +95,6 @@ impl<'a> Binder<'a> {
             }
             E::BinaryOp { left, op, right } => self.binary(left, op, right),
             E::UnaryOp { op, expr } => self.unary(op, expr),
-            E::AnyOp { left, compare_op, right, is_some: _ } => {
-                self.any(left, comparison(compare_op)?, right)
-            }
-            E::AllOp { left, compare_op, right } => {
-                Ok(self.any(left, comparison(compare_op)?.negated(), right)?.negated_if(true))
-            }
             E::Cast { kind, expr, data_type, format } => {
                 refuse(format.is_some(), "`CAST … FORMAT`")?;
                 let or_null = matches!(kind, ast::CastKind::TryCast | ast::CastKind::SafeCast);
@@ -135,8 +138,10 @@ impl<'a> Binder<'a> {
             E::GroupingSets(_) | E::Cube(_) | E::Rollup(_) => {
                 Err(Error::unsupported("a grouping set here"))
             }
-            // The parser front either refuses these or makes plain calls and casts of them.
-            E::JsonAccess { .. }
+            // The parser front either refuses these or makes calls, casts and operators of them.
+            E::AnyOp { .. }
+            | E::AllOp { .. }
+            | E::JsonAccess { .. }
             | E::IsJson { .. }
             | E::IsNormalized { .. }
             | E::RLike { .. }
@@ -180,120 +185,6 @@ impl<'a> Binder<'a> {
         refuse(text.contains('\0'), "a NUL character")?;
         self.grow(text.len() / 16, 0)?;
         Ok(Expr::text(text))
-    }
-
-    fn binary(
-        &mut self,
-        left: &'a ast::Expr,
-        op: &'a Binary,
-        right: &'a ast::Expr,
-    ) -> Result<Expr> {
-        const PLAIN: [&str; 14] =
-            ["^", "&", "|", "<<", ">>", "&&", "@>", "<@", "^@", "<=>", "<->", "->", "->>", "~*"];
-        let (negated, op) = match op {
-            Binary::And | Binary::Or => return self.connective(left, op, right),
-            Binary::Plus => (false, Op::Infix("+")),
-            Binary::Minus => (false, Op::Infix("-")),
-            Binary::Multiply => (false, Op::Infix("*")),
-            Binary::Divide => (false, Op::Infix("/")),
-            Binary::DuckIntegerDivide => (false, Op::Infix("//")),
-            Binary::Modulo => (false, Op::Infix("%")),
-            Binary::StringConcat => (false, Op::Infix("||")),
-            Binary::PGRegexMatch => (false, Op::Infix("~")),
-            Binary::Custom(symbol) if symbol.ends_with("IN") => {
-                let operands = self.exprs([right, left])?;
-                return Ok(self.builtin("contains", operands)?.negated_if(symbol != "IN"));
-            }
-            Binary::Custom(symbol) => {
-                let op = match symbol.trim_start_matches('!') {
-                    "~~" => Op::Like("LIKE"),
-                    "~~*" => Op::Like("ILIKE"),
-                    "~~~" => Op::Like("GLOB"),
-                    "~" => Op::Infix("~"),
-                    other => {
-                        let known = PLAIN.into_iter().find(|known| *known == other);
-                        Op::Infix(known.ok_or_else(|| Error::unsupported("this operator"))?)
-                    }
-                };
-                (symbol.starts_with('!'), op)
-            }
-            other => (false, Op::Compare(comparison(other)?)),
-        };
-        self.test(negated, op, &[left, right])
-    }
-
-    /// A chain of `AND` or of `OR` is one node, so its length is no depth.
-    fn connective(
-        &mut self,
-        left: &'a ast::Expr,
-        op: &Binary,
-        right: &'a ast::Expr,
-    ) -> Result<Expr> {
-        let (mut pending, mut operands) = (vec![right, left], Vec::new());
-        while let Some(next) = pending.pop() {
-            match unbracketed(next) {
-                ast::Expr::BinaryOp { left, op: same, right } if same == op => {
-                    pending.extend([&**right, &**left])
-                }
-                operand => operands.push(self.expr(operand)?),
-            }
-        }
-        Ok(Expr::Op(if *op == Binary::And { Op::And } else { Op::Or }, operands))
-    }
-
-    fn unary(&mut self, op: &Unary, operand: &'a ast::Expr) -> Result<Expr> {
-        let op = match op {
-            Unary::Not => Op::Not,
-            Unary::Minus => Op::Prefix("-"),
-            Unary::Plus => Op::Prefix("+"),
-            Unary::BitwiseNot => Op::Prefix("~"),
-            Unary::Hash => return self.positional(operand),
-            Unary::PGAbs if matches!(self.context.author, Author::RowRule(..)) => {
-                return self.property(operand);
-            }
-            Unary::PGAbs | Unary::PGPostfixFactorial => {
-                let operands = self.exprs([operand])?;
-                return self
-                    .builtin(if *op == Unary::PGAbs { "abs" } else { "factorial" }, operands);
-            }
-            _ => return Err(Error::unsupported("this operator")),
-        };
-        self.op(op, [operand])
-    }
-
-    /// `#2` is the second column of the tables in `FROM`, with none merged.
-    fn positional(&mut self, position: &ast::Expr) -> Result<Expr> {
-        let frame = &self.context.frame;
-        refuse(frame.is_open(), "a positional reference to the database's table")?;
-        let mut columns: Vec<_> =
-            frame.tables().iter().flat_map(|t| t.columns(self.project)).collect();
-        self.grow(columns.len() / 8, 0)?;
-        match super::query::ordinal(position, columns.len()) {
-            Ok(Some(index)) => Ok(columns.swap_remove(index).1),
-            _ => Err(Error::unavailable_column()),
-        }
-    }
-
-    fn membership(&mut self, needle: &'a ast::Expr, target: &'a ast::InTarget) -> Result<Expr> {
-        let query = match target {
-            ast::InTarget::Subquery(query) => query,
-            ast::InTarget::List(items) => {
-                return Ok(Expr::Op(Op::In, self.items(std::iter::once(needle).chain(items))?));
-            }
-            ast::InTarget::Unnest(_) | ast::InTarget::Table { .. } => {
-                return Err(Error::unsupported("this form of `IN`"));
-            }
-        };
-        let needle = self.expr(needle)?;
-        self.inner(SubqueryKind::Any(Comparison::Eq, needle), query)
-    }
-
-    fn any(&mut self, left: &'a ast::Expr, test: Comparison, right: &'a ast::Expr) -> Result<Expr> {
-        let ast::Expr::Subquery(query) = unbracketed(right) else {
-            return self.op(Op::CompareAny(test), [left, right]);
-        };
-        let left = self.expr(left)?;
-        self.inner(SubqueryKind::Any(test, left), query)
     }
 
     pub(super) fn inner(&mut self, kind: SubqueryKind, query: &'a ast::Query) -> Result<Expr> {
@@ -378,18 +269,6 @@ impl<'a> Binder<'a> {
         }
         Ok(value)
     }
-}
-
-fn comparison(op: &Binary) -> Result<Comparison> {
-    Ok(match op {
-        Binary::Eq => Comparison::Eq,
-        Binary::NotEq => Comparison::NotEq,
-        Binary::Lt => Comparison::Lt,
-        Binary::LtEq => Comparison::LtEq,
-        Binary::Gt => Comparison::Gt,
-        Binary::GtEq => Comparison::GtEq,
-        _ => return Err(Error::unsupported("this operator")),
-    })
 }
 
 pub(super) fn collation(name: &ast::ObjectName) -> Result<Vec<Name>> {

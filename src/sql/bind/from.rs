@@ -142,7 +142,8 @@ impl<'a> Binder<'a> {
                 Ok([column]) => Ok(column),
                 Err(none) if none.is_empty() => Err(Error::unavailable_column().at(span.clone())),
                 Err(several) if frame.is_open() => Ok(Expr::Op(Op::OneOf, several)),
-                Err(_) => Err(Error::invalid(format!("`{name}` is ambiguous: join with `ON`"))),
+                Err(_) => Err(Error::invalid(format!("`{name}` is ambiguous: join with `ON`"))
+                    .at(span.clone())),
             };
             let pair = [column(left)?, column(right)?];
             if !pairs.contains(&pair) {

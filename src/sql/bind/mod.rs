@@ -11,6 +11,7 @@ mod from;
 mod grouping;
 mod model;
 mod names;
+mod operator;
 mod path;
 mod pivot;
 mod query;
@@ -23,18 +24,22 @@ mod structs;
 mod table;
 mod window;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use access::Properties;
 pub use names::is_keyword;
 pub(super) use scope::keyword_value;
 use scope::{Frame, Table};
+pub(super) use source::qualified_source;
 use sqlparser::ast;
 
 use super::catalog::Definition;
 use super::plan::{Body, Col, Expr, From, Origin, Output, Pruner, Query, QueryId, RelId};
 use super::plan::{Relation, Select, Source, Usage};
-use super::{Catalog, Error, ErrorKind, Limit, Plan, Result, Statement, TokenId, with_stack};
+use super::{
+    Catalog, Error, ErrorKind, Limit, PhysicalTable, Plan, Result, Statement, TokenId, with_stack,
+};
 use crate::project::{ModelId, Name, Project, ViewId};
 
 /// What a relation adds to the size of a plan, counted in expression nodes.
@@ -97,6 +102,8 @@ struct Binder<'a> {
     /// Each view is bound once per statement.
     views: Vec<(ViewId, Shared)>,
 
+    /// Where a `ref_sql` names the database's tables.
+    physical_names: BTreeMap<TokenId, PhysicalTable>,
     /// The definitions that are being bound, to catch one that needs itself.
     defining: Vec<Definition>,
     /// The size of the plan with each shared query counted at every use.
@@ -170,6 +177,7 @@ impl<'a> Binder<'a> {
             context: Context::new(statement, author),
             views: Vec::new(),
 
+            physical_names: BTreeMap::new(),
             defining: Vec::new(),
             size: 0,
             work: 0,

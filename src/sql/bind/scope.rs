@@ -4,8 +4,8 @@
 //! first of these that exists:
 //!
 //! 1. a parameter of an enclosing lambda, innermost first;
-//! 2. a column of a table in this block's `FROM`. Two tables that both have it make it ambiguous,
-//!    unless `USING` or `NATURAL` merged them;
+//! 2. a column of a table in this block's `FROM`. One that `USING` or `NATURAL` merged comes
+//!    first; otherwise two tables that both have it make it ambiguous;
 //! 3. a table of this block, as a struct of its whole row;
 //! 4. an alias from this block's select list: in the list itself, only an earlier one; of two, the
 //!    later;
@@ -202,14 +202,15 @@ impl<'a> Frame<'a> {
 
     /// Each distinct column that a bare name could mean.
     pub fn candidates(&self, project: &Project, name: &str) -> Vec<Expr> {
-        let mut found = Vec::new();
+        let (mut plain, mut merged) = (Vec::new(), Vec::new());
         for column in self.tables.iter().filter_map(|table| table.column(project, name)) {
-            let value = self.merged_with(&column).map_or(column, |merged| merged.value.clone());
-            if !found.contains(&value) {
-                found.push(value);
+            match self.merged_with(&column) {
+                Some(Merged { value, .. }) if merged.contains(value) => {}
+                Some(Merged { value, .. }) => merged.push(value.clone()),
+                None => plain.push(column),
             }
         }
-        found
+        if merged.is_empty() { plain } else { merged }
     }
 
     /// What `*` gives: each table's columns in turn, and a merged one once, in its first place.

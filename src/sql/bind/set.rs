@@ -48,6 +48,8 @@ impl<'a> Binder<'a> {
             let name = Name::new(&alias.name.value);
             self.context.ctes.push(Cte { name, query, is_recursion: true, is_open: false });
         }
+        // The engine nests the arms of anything but a union.
+        self.grow(0, if operator.op == SetOp::Union { 0 } else { written.len() })?;
         for arm in written.into_iter().rev() {
             arms.push(self.arm(arm)?);
         }

@@ -7,13 +7,36 @@
 use sqlparser::ast;
 
 use super::scope::Table;
-use super::{Author, Binder};
-use crate::project::{ColumnRef, Name};
+use super::{Author, Binder, Properties};
+use crate::project::{ColumnRef, ModelId, Name};
+use crate::sql::catalog::Definition;
 use crate::sql::plan::{Expr, Op, QueryId, RelId, Source};
-use crate::sql::{Error, PhysicalTable, Result};
+use crate::sql::{Catalog, Error, PhysicalTable, Result, quote_name};
 
 /// Gives the columns that a table is known to have.
 pub type Known<'a> = &'a dyn Fn(&PhysicalTable) -> Vec<Name>;
+
+/// The text of a `ref_sql`, with its tables named in full, since the engine has no default
+/// database. Where it cannot be bound, the rest of it is left as it is written.
+pub(in crate::sql) fn qualified_source(catalog: &Catalog, model: ModelId) -> Option<String> {
+    let statement = catalog.parsed(Definition::Source(model)).ok()?;
+    let (properties, unknown) = (Properties::unrestricted(), |_: &PhysicalTable| Vec::new());
+    let author = Author::Source(model, &unknown);
+    let mut binder = Binder::new(catalog, &properties, Some(statement), author);
+    drop(binder.query(&statement.query));
+
+    let (mut text, mut copied) = (String::new(), 0);
+    for (token, table) in binder.physical_names {
+        let PhysicalTable::Table { catalog: Some(database), schema, table } = table else {
+            continue;
+        };
+        let written = statement.tokens().bytes(statement.tokens().name(token))?;
+        text.push_str(statement.text().get(copied..written.start)?);
+        text.push_str(&[database, schema, table].map(|part| quote_name(&part)).join("."));
+        copied = written.end;
+    }
+    Some(text + statement.text().get(copied..)?)
+}
 
 impl<'a> Binder<'a> {
     pub(super) fn physical_table(

@@ -144,7 +144,9 @@ impl<'a> Binder<'a> {
         } else if let Author::Source(..) = self.context.author {
             let qualifiers: Vec<_> =
                 parts.iter().rev().skip(1).rev().map(|p| p.value.as_str()).collect();
-            self.physical_table(own_name, self.catalog.resolve(&qualifiers, &last.value))?
+            let table = self.catalog.resolve(&qualifiers, &last.value);
+            self.physical_names.extend(TokenId::of(first.span).map(|token| (token, table.clone())));
+            self.physical_table(own_name, table)?
         } else if let Some(model) = self.project.model(&own_name).filter(|_| in_namespace) {
             self.model_table(own_name, model).map_err(|error| error.at(self.span(last)))?
         } else if let Some(view) = self.project.view(&own_name).filter(|_| in_namespace) {

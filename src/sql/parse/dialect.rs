@@ -76,7 +76,6 @@ impl Dialect for DuckDb {
         supports_select_wildcard_rename,
         supports_select_wildcard_replace,
         supports_string_escape_constant,
-        supports_string_literal_concatenation_with_newline,
         supports_tilde_like_match_operator,
         supports_trailing_commas,
         supports_values_as_table_factor,

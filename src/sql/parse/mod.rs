@@ -11,6 +11,7 @@ mod rewrite;
 mod sample;
 mod screen;
 mod star;
+mod symbols;
 mod tokens;
 mod types;
 

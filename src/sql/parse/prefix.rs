@@ -4,8 +4,8 @@
 //! function can express is a call whose name has the [`INTERNAL`] quote, which no text can spell.
 
 use sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem,
-    SelectItemQualifiedWildcardKind as Qualifier, UnaryOperator, Value,
+    self, CastKind, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName,
+    SelectItem, SelectItemQualifiedWildcardKind as Qualifier, UnaryOperator, Value,
 };
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -27,8 +27,27 @@ pub(super) fn parse(parser: &mut Parser) -> Result<Option<Expr>> {
         Token::Word(word) => return after_word(parser, word.keyword),
         Token::Minus => unary(parser, UnaryOperator::Minus, strength::SIGN)?,
         Token::Plus => unary(parser, UnaryOperator::Plus, strength::SIGN)?,
-        Token::Tilde => unary(parser, UnaryOperator::BitwiseNot, strength::BITWISE)?,
-        Token::AtSign => unary(parser, UnaryOperator::PGAbs, strength::BITWISE)?,
+        Token::Tilde => {
+            // Inside arithmetic DuckDB reads it as any other prefix operator, which takes in more.
+            let is_inside = match &parser.get_current_token().token {
+                Token::CustomBinaryOperator(operator) => operator == "^",
+                before => matches!(
+                    before,
+                    Token::Plus
+                        | Token::Minus
+                        | Token::Mul
+                        | Token::Div
+                        | Token::DuckIntDiv
+                        | Token::Mod
+                ),
+            };
+            unary(
+                parser,
+                UnaryOperator::BitwiseNot,
+                if is_inside { strength::LIKE } else { strength::BITWISE },
+            )?
+        }
+        Token::AtSign => unary(parser, UnaryOperator::PGAbs, strength::LIKE)?,
         Token::Sharp => unary(parser, UnaryOperator::Hash, strength::POSTFIX)?,
         Token::LBracket => list(parser)?,
         Token::Number(..) | Token::SingleQuotedString(_) | Token::EscapedStringLiteral(_) => {
@@ -51,21 +70,19 @@ fn after_word(parser: &mut Parser, keyword: Keyword) -> Result<Option<Expr>> {
         || *next == Token::Minus && unit(&parser.peek_nth_token_ref(3).token).is_some();
     Ok(Some(match keyword {
         NULL | TRUE | FALSE => Expr::Value(parser.parse_value()?),
-        CASE | CAST => return Ok(None),
+        // Left to itself, sqlparser would hide a fault in these by trying the word as a name.
+        CASE => past_word(parser).parse_case_expr()?,
+        CAST => past_word(parser).parse_cast_expr(CastKind::Cast)?,
+        TRY_CAST if is_call => past_word(parser).parse_cast_expr(CastKind::TryCast)?,
+        EXISTS if is_call => past_word(parser).parse_exists_expr(false)?,
         NOT => unary(parser, UnaryOperator::Not, strength::NOT)?,
         VALUES if is_call => Expr::Subquery(parser.parse_query()?),
-        TRY_CAST | EXISTS if is_call => return Ok(None),
+
         MAP if *next == Token::LBrace => return Ok(None),
-        ARRAY if *next == Token::LBracket => {
-            parser.advance_token();
-            list(parser)?
-        }
+        ARRAY if *next == Token::LBracket => list(past_word(parser))?,
         ARRAY if is_call => {
-            parser.advance_token();
-            internal(
-                "array",
-                vec![Expr::Subquery(parser.parse_parenthesized(Parser::parse_query)?)],
-            )
+            let query = past_word(parser).parse_parenthesized(Parser::parse_query)?;
+            internal("array", vec![Expr::Subquery(query)])
         }
         LAMBDA => {
             parser.advance_token();
@@ -90,6 +107,11 @@ fn after_word(parser: &mut Parser, keyword: Keyword) -> Result<Option<Expr>> {
             None => name_or_call(parser)?,
         },
     }))
+}
+
+fn past_word<'p, 'd>(parser: &'p mut Parser<'d>) -> &'p mut Parser<'d> {
+    parser.advance_token();
+    parser
 }
 
 fn name_or_call(parser: &mut Parser) -> Result<Expr> {

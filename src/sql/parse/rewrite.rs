@@ -23,7 +23,7 @@ use super::layout::Clause;
 use super::prefix::{INTERNAL, is_reserved, unbracketed_in};
 use super::tokens::{Shape, TokenId, Tokens};
 use crate::sql::plan::Sample;
-use crate::sql::{Error, Limit, Result};
+use crate::sql::{Limit, Result};
 
 /// What was taken out of the token stream, by the token that it belongs to.
 #[derive(Debug, Default)]
@@ -67,10 +67,10 @@ pub(super) fn rewrite(
 
 pub(super) struct Rewriter<'a> {
     pub(super) tokens: &'a Tokens,
-    input: Vec<TokenWithSpan>,
+    pub(super) input: Vec<TokenWithSpan>,
     output: Vec<TokenWithSpan>,
     extras: Extras,
-    properties: bool,
+    pub(super) properties: bool,
     depth: usize,
 }
 
@@ -149,7 +149,7 @@ impl Rewriter<'_> {
         match tokens.shape(index) {
             Shape::Open(close) if close < end => return self.bracket(index, close),
             Shape::Operator => return Ok(self.operator(index)),
-            Shape::Text => self.text(index)?,
+            Shape::Text => return self.text(index),
             Shape::Word(ASOF) if next != Shape::Word(CROSS) => self.emit(index, "GLOBAL"),
             Shape::Word(TABLE) => self.emit(index, "SELECT * FROM"),
             Shape::Word(GROUPING)
@@ -185,7 +185,10 @@ impl Rewriter<'_> {
                 self.emit(index, "GLOBAL CROSS JOIN");
                 return Ok(index + 2);
             }
-            Shape::Word(_) if previous != Shape::Period && tokens.is_word(index, "isnull") => {
+            Shape::Word(_)
+                if !matches!(previous, Shape::Period | Shape::Word(AS))
+                    && tokens.is_word(index, "isnull") =>
+            {
                 self.emit(index, "IS NULL");
             }
             _ => self.keep(index),
@@ -224,7 +227,8 @@ impl Rewriter<'_> {
             }
             (Shape::Word(_) | Shape::Open(_), "->", None) if self.expects_lambda(index, at) => {
                 self.emit(index, "LAMBDA");
-                self.copy(if after == index + 1 { index..after } else { index + 1..after - 1 })?;
+                let names = if after == index + 1 { index..after } else { index + 1..after - 1 };
+                names.for_each(|at| self.keep(at));
                 self.emit(after, ":");
                 return Ok(Some(after + 1));
             }
@@ -293,67 +297,6 @@ impl Rewriter<'_> {
         Some((start, found))
     }
 
-    fn text(&mut self, index: usize) -> Result<()> {
-        use Keyword::*;
-        let tokens = self.tokens;
-        let written = tokens.word(index);
-        if written.starts_with(['e', 'E'])
-            && written.replace("\\\\", "").to_ascii_lowercase().contains("\\u")
-        {
-            // sqlparser reads it as a code point, and DuckDB as a plain `u`.
-            return Err(Error::unsupported("`\\u` in a string").at(tokens.span(TokenId(index))));
-        }
-        // A bare string would be all of a frame's bound.
-        let may_be_bound = matches!(tokens.keyword(index.wrapping_sub(1)), RANGE | BETWEEN | AND);
-        if may_be_bound
-            && (tokens.word(index + 1) == "::"
-                || matches!(tokens.keyword(index + 1), PRECEDING | FOLLOWING))
-        {
-            self.emit(index, "(");
-            self.keep(index);
-            self.emit(index, ")");
-        } else {
-            self.keep(index);
-        }
-        Ok(())
-    }
-
-    fn operator(&mut self, index: usize) -> usize {
-        let tokens = self.tokens;
-        let written = tokens.word(index);
-        if self.properties && matches!(written, "@" | "<@") {
-            if written == "<@" {
-                self.push(index, Token::Lt);
-            }
-            self.emit(index, "(");
-            self.push(index, Token::AtSign);
-            self.keep(index + 1);
-            self.emit(index, ")");
-            return index + 2;
-        }
-        // The open end in `list[1:-:2]`.
-        if written == "-" && tokens.word(index + 1) == ":" {
-            self.internal(index, "");
-            return index + 1;
-        }
-        let (spelt, length) = match (tokens.spelling(index..index + 2), written) {
-            ("**", _) => ("^", 2),
-            (pair @ ("~~~" | "!~~~" | "<->"), _) => (pair, 2),
-            (_, one @ ("^" | "&" | "|" | "<<" | ">>" | "&&" | "@>" | "<@" | "^@" | "<=>")) => {
-                (one, 1)
-            }
-            (_, one @ ("->" | "->>" | "~~" | "!~~" | "~~*" | "!~~*" | "!~" | "~*" | "!~*")) => {
-                (one, 1)
-            }
-            _ => {
-                self.keep(index);
-                return index + 1;
-            }
-        };
-        self.custom(index, spelt);
-        index + length
-    }
-
     fn sample(&mut self, start: usize, owner: usize) -> Result<usize> {
         let (sample, end) = super::sample::read(self.tokens, start)?;
         self.extras.samples.push((TokenId(owner), sample));
@@ -411,11 +354,11 @@ impl Rewriter<'_> {
         );
     }
 
-    fn custom(&mut self, at: usize, operator: &str) {
+    pub(super) fn custom(&mut self, at: usize, operator: &str) {
         self.push(at, Token::CustomBinaryOperator(operator.to_owned()));
     }
 
-    fn push(&mut self, at: usize, token: Token) {
+    pub(super) fn push(&mut self, at: usize, token: Token) {
         self.output.push(TokenWithSpan::new(token, TokenId(at).span()));
     }
 }

@@ -120,7 +120,7 @@ impl Tokens {
     }
 
     pub(super) fn word(&self, index: usize) -> &str {
-        self.spelling(index..index + 1)
+        self.spelling(index..index.saturating_add(1))
     }
 
     pub(super) fn is_word(&self, index: usize, word: &str) -> bool {

@@ -8,6 +8,7 @@ mod expr;
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
+use super::bind::qualified_source;
 use super::catalog::Rows;
 use super::plan::{
     Body, Call, Col, Distinct, Expr, From, Grouping, JoinKind, Key, Literal, Op, Query, QueryId,
@@ -300,7 +301,11 @@ impl<'a> Printer<'a> {
     fn rows(&mut self, read: &Read) {
         match self.catalog.rows(read.model) {
             Some(Rows::Table(table)) => self.table(table),
-            Some(Rows::Sql { text, .. }) => self.write(format_args!("({text}\n)")),
+            Some(Rows::Sql { text, qualified, .. }) => {
+                let qualified =
+                    qualified.get_or_init(|| qualified_source(self.catalog, read.model));
+                self.write(format_args!("({}\n)", qualified.as_ref().unwrap_or(text)));
+            }
             None => {}
         }
     }
