@@ -5,15 +5,16 @@
 
 use std::collections::BTreeSet;
 use std::error::Error;
-use std::fs::File;
+use std::fs::{self, File};
 use std::hint::black_box;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use ed25519_dalek::{Signer, SigningKey, Verifier};
 use rayon::prelude::*;
-use wren::audit::{self, Check, Decision, Entry, Log, Options, PublicKey, Request, Verdict};
+use wren::audit::{self, Decision, Entry, Log, Options, Request, Verdict};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -53,8 +54,7 @@ fn main() -> Result<()> {
     let reopen = |name| timed(20, || Ok(open(name).map(drop)?));
     compare("open and close: large log / small", || reopen("large"), || reopen("small"))?;
 
-    let keys = PublicKey::in_home(&home)?;
-    paths.iter().try_for_each(|log| verify(log, &keys))
+    paths.iter().try_for_each(|log| verify(log, &home))
 }
 
 /// The time per record when `writers` threads each append `each`.
@@ -101,7 +101,8 @@ fn facts(writer: usize) -> Request {
     }
 }
 
-fn verify(log: &Path, keys: &[PublicKey]) -> Result<()> {
+/// Runs `wren audit verify`, between two halves of as many bare signature checks.
+fn verify(log: &Path, home: &Path) -> Result<()> {
     // Distinct messages of a statement's length, since a repeated one trains the branch predictor.
     let key = SigningKey::from_bytes(&[7; 32]);
     let messages = (0..4096).map(|number| format!("{number:0280}"));
@@ -114,14 +115,45 @@ fn verify(log: &Path, keys: &[PublicKey]) -> Result<()> {
         })
     };
     let records = audit::Reader::open(log)?.last()?.map_or(0, |last| last.seq);
-    let before = bare(records / 2)?;
+    let (cpu_before, first_half) = (cpu_times(), bare(records / 2)?);
+    let mut peak = None;
     let full = timed(1, || {
-        let result = audit::verify(Check { log: Some(log), keys, ..Check::default() })?;
-        if result.intact { Ok(()) } else { Err(result.headline().into()) }
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wren"));
+        command.args(["audit", "verify", "--log"]).arg(log).env("WREN_HOME", home);
+        let mut child = command.stdout(Stdio::null()).spawn()?;
+        while child.try_wait()?.is_none() {
+            peak = peak_memory(child.id()).or(peak.take());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        if child.wait()?.success() { Ok(()) } else { Err("the log is not intact".into()) }
     })?;
-    let bare = before + bare(records - records / 2)?;
+    let bare = first_half + bare(records - records / 2)?;
     report(&format!("verify {records} records / their bare signature checks"), full, bare);
+    if let (Some(before), Some(after), Some(peak)) = (cpu_before, cpu_times(), peak) {
+        report("  the same in CPU time", after.children - before.children, after.own - before.own);
+        println!("  peak memory: {peak}");
+    }
     Ok(())
+}
+
+struct CpuTimes {
+    own: Duration,
+    children: Duration,
+}
+
+/// On Linux only.
+fn cpu_times() -> Option<CpuTimes> {
+    let stat = fs::read_to_string("/proc/self/stat").ok()?;
+    let ticks = stat.rsplit(')').next()?.split_whitespace().skip(11);
+    let mut times = ticks.map_while(|it| Some(Duration::from_millis(10) * it.parse().ok()?));
+    let mut user_and_system = || Some(times.next()? + times.next()?);
+    Some(CpuTimes { own: user_and_system()?, children: user_and_system()? })
+}
+
+/// On Linux only.
+fn peak_memory(process: u32) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().into()))
 }
 
 fn timed(times: u32, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {

@@ -50,7 +50,7 @@ struct Job {
 type Outcome = Result<Option<Signed>, Unavailable>;
 
 enum Turn {
-    Done(Outcome),
+    Done(Box<Outcome>),
     Lead(Box<Store>),
 }
 
@@ -103,7 +103,7 @@ impl Log {
                 self.lead(store);
             }
             match turns.recv() {
-                Ok(Turn::Done(outcome)) => return self.running().and(outcome),
+                Ok(Turn::Done(outcome)) => return self.running().and(*outcome),
                 Ok(Turn::Lead(handed)) => store = Some(handed),
                 Err(_) => return Err(self.stop(Error::Internal("a commit was abandoned".into()))),
             }
@@ -177,7 +177,7 @@ impl Log {
 impl Job {
     fn finish(&self, outcome: Outcome) {
         // Its thread waits for this message, so sending cannot fail.
-        drop(self.wake.send(Turn::Done(outcome)));
+        drop(self.wake.send(Turn::Done(Box::new(outcome))));
     }
 }
 

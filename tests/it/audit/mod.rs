@@ -1,5 +1,11 @@
 //! The audit log, through the library and the real binary.
 
+mod faults;
+mod format;
+mod report;
+mod search;
+mod server;
+mod upkeep;
 mod verify;
 
 use std::collections::BTreeSet;
@@ -126,4 +132,12 @@ fn record(log: &Log, facts: Request, sql: &str) -> Result<Value, Unavailable> {
         Entry { facts, request: &request(sql), reply: &serde_json::to_vec(&reply).unwrap() };
     reply["receipt"] = json!(log.append(entry, soon())?);
     Ok(reply)
+}
+
+/// Runs a script of the repository with the interpreter that `.ci/audit` prepares.
+fn python(script: &str, args: &[&Path]) -> Run {
+    let interpreter = std::env::var_os("AUDIT_PYTHON").expect("run this through .ci/audit");
+    let mut command = std::process::Command::new(interpreter);
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script)).args(args);
+    run(command)
 }

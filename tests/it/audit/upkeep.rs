@@ -1,0 +1,102 @@
+//! Erasure, key rotation and copies.
+
+use std::fs;
+
+use super::{Site, ask};
+
+#[test]
+fn erasure_is_recorded_and_the_log_still_verifies() {
+    let site = Site::new();
+    let log = site.open();
+    for caller in ["ana", "bob", "ana", "ana", "Ana"] {
+        site.save(caller, ask(&log, caller, "SELECT 1").unwrap());
+    }
+    site.expect("erase --log log", 2, "no requests were named");
+    site.expect("erase --log log --older-than 6m", 2, "\"6 months\"");
+    site.expect("erase --log log --older-than 1d", 0, "Erased the text of 0 requests");
+    site.expect("erase --log log --caller ana --dry-run", 0, "Would erase the text of 3");
+    site.expect("erase --log log --caller ana --reason 'case 12'", 0, "the text of 3 requests");
+    site.expect("show --log log 7", 0, "case 12: erased the text of 2, 4-5");
+    site.expect("show --log log 4", 0, "(erased by record 7)");
+    assert_eq!(site.found("--text SELECT"), [3, 6]);
+
+    assert_eq!(ask(&log, "bob", "SELECT 2").unwrap()["receipt"]["seq"], 8);
+    site.expect("erase --log log --older-than 0s", 0, "the text of 3 requests");
+    ask(&log, "bob", "SELECT 3").unwrap();
+    site.expect("verify --log log --receipt ana", 0, "The text of 6 requests was erased");
+    site.expect("erase --log elsewhere --caller ana", 2, "there is no audit log");
+}
+
+#[test]
+fn erased_text_and_salts_leave_no_trace_on_disk() {
+    let (site, mut random) = (Site::new(), fastrand::Rng::with_seed(1));
+    let log = site.open();
+    let mut secrets: Vec<_> = (0..120)
+        .map(|number| {
+            let secret = format!("secret{number}x");
+            let length = random.choice([3, 20, 400, 700]).unwrap();
+            let reply = ask(&log, "ana", &secret.repeat(length)).unwrap();
+            (number + 2, [secret, reply["receipt"]["salt"].as_str().unwrap().into()])
+        })
+        .collect();
+    random.shuffle(&mut secrets);
+    for batch in secrets.chunks(30) {
+        let on_disk = || {
+            let files = fs::read_dir(site.path("log")).unwrap().map(|file| file.unwrap().path());
+            // Reading them here would drop this process's locks on the log.
+            let bytes = std::process::Command::new("cat").args(files).output().unwrap().stdout;
+            let text = String::from_utf8_lossy(&bytes);
+            batch.iter().flat_map(|(_, it)| it).filter(|it| text.contains(*it)).count()
+        };
+        assert_eq!(on_disk(), 60);
+        let records: Vec<_> = batch.iter().map(|(seq, _)| seq.to_string()).collect();
+        site.output(&format!("erase --log log --record {}", records.join(",")));
+        assert_eq!(on_disk(), 0);
+        ask(&log, "ana", "SELECT 1").unwrap();
+    }
+    site.expect("verify --log log", 0, "The text of 120 requests was erased");
+}
+
+#[test]
+fn erasure_cannot_hide_a_forged_request() {
+    let site = Site::with_requests(2);
+    site.edit("UPDATE records SET request = '{}' WHERE seq = 3");
+    site.expect("erase --log log --caller ana", 2, "the request of record 3 was changed");
+    assert_eq!(site.verify().first_bad_record, Some(3));
+    assert_eq!(site.found("--text SELECT"), [2]);
+}
+
+#[test]
+fn either_key_verifies_a_rotated_log_and_a_running_writer_follows() {
+    let site = Site::new();
+    let log = site.open();
+    site.save("early", ask(&log, "ana", "SELECT 1").unwrap());
+    site.save("old.pem", site.output("key export --log log"));
+    site.output("key rotate --log log");
+    site.save("new.pem", site.output("key export --log log"));
+    site.save("all.pem", site.output("key export --all"));
+    fs::remove_file(site.path("home/audit-keys/1.key")).unwrap();
+    site.save("late", ask(&log, "ana", "SELECT 2").unwrap());
+
+    for key in ["old.pem", "new.pem"] {
+        let command = format!("verify --log log --key {key} --receipt early --receipt late");
+        site.expect(&command, 0, "INTACT: 4 records");
+    }
+    site.expect("verify --key old.pem --receipt late", 1, "not signed by a trusted key");
+    site.expect("verify --key all.pem --receipt late --receipt early", 0, "GENUINE");
+}
+
+#[test]
+fn a_copy_of_a_log_in_use_is_whole_and_can_be_restored() {
+    let site = Site::new();
+    let log = site.open();
+    site.save("reply", ask(&log, "ana", "SELECT 1").unwrap());
+    site.output("copy --log log handed.sqlite");
+    site.expect("copy --log log reply", 2, "already exists");
+    site.expect("verify --log handed.sqlite --receipt reply", 0, "INTACT: 2 records");
+
+    drop(log);
+    fs::rename(site.path("handed.sqlite"), site.file()).unwrap();
+    ask(&site.open(), "ana", "SELECT 2").unwrap();
+    site.expect("verify --log log", 0, "INTACT: 3 records");
+}
