@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cli;
+pub mod cube;
 pub mod engine;
 pub mod gateway;
 pub mod lineage;
@@ -10,3 +11,4 @@ pub mod policy;
 pub mod project;
 pub mod rules;
 pub mod sql;
+pub mod unmanaged;

@@ -3,6 +3,7 @@
 //! Calls block, and any number of threads may share one [`Engine`]. A database brings a `Driver`;
 //! deadlines, cancellation, result limits and the JSON form of values are common to all.
 
+mod connect;
 pub mod duckdb;
 mod error;
 mod json;
@@ -16,9 +17,10 @@ use std::time::Duration;
 
 use smol_str::SmolStr;
 
+pub use connect::{NoDriver, storage};
 pub use error::{EngineError, ErrorClass};
 pub use json::Numbers;
-pub use rows::{MAX_RESULT_BYTES, Rows};
+pub use rows::{MAX_RESULT_BYTES, Rows, Sink};
 pub use watchdog::Cancel;
 use watchdog::{Watch, Watchdog};
 
@@ -64,7 +66,12 @@ trait Driver: Send + Sync {
     fn open(&self) -> Result<(), EngineError>;
 
     /// Runs the query, having told `watch` how to interrupt it.
-    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError>;
+    fn run(
+        &self,
+        query: Query<'_>,
+        sink: Option<&mut Sink<'_>>,
+        watch: &Watch<'_>,
+    ) -> Result<Rows, EngineError>;
 
     /// Lets go of whatever would hold up other users of the database. Does not wait for queries.
     fn release(&self);
@@ -102,9 +109,30 @@ impl Engine {
 
     /// Runs one `SELECT` until it ends, its time is up or `cancel` is used.
     pub fn run(&self, query: Query<'_>, cancel: &Cancel) -> Result<Rows, EngineError> {
+        self.drive(query, None, cancel)
+    }
+
+    /// Like [`Engine::run`], for a result of any size: `sink` gets it in parts, as they come.
+    pub fn stream(
+        &self,
+        query: Query<'_>,
+        cancel: &Cancel,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), EngineError> {
+        let last = self.drive(query, Some(&mut *sink), cancel)?;
+        let _ = sink(last);
+        Ok(())
+    }
+
+    fn drive(
+        &self,
+        query: Query<'_>,
+        sink: Option<&mut Sink<'_>>,
+        cancel: &Cancel,
+    ) -> Result<Rows, EngineError> {
         let watch = self.watchdog.watch(cancel)?;
         watch.check()?;
-        let result = self.driver.run(query, &watch);
+        let result = self.driver.run(query, sink, &watch);
         watch.check()?;
         result
     }

@@ -1,10 +1,18 @@
 //! Builds a result within its limits of rows and bytes.
 
+use std::ops::ControlFlow;
+
 use super::json::{Json, Keys};
 use super::{EngineError, ErrorClass, Query};
 
 /// The most that [`Rows::json`] may hold.
 pub const MAX_RESULT_BYTES: usize = 16 << 20;
+
+/// The size from which a [`Sink`] is handed the rows so far.
+const PART_BYTES: usize = 64 << 10;
+
+/// Takes a part of a result, and says whether it wants more.
+pub type Sink<'a> = dyn FnMut(Rows) -> ControlFlow<()> + 'a;
 
 /// The result of a query.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,16 +24,22 @@ pub struct Rows {
     pub truncated: bool,
 }
 
-pub(super) struct RowWriter {
+pub(super) struct RowWriter<'s, 'a> {
     json: Json,
     keys: Keys,
+    sink: Option<&'s mut Sink<'a>>,
+    /// Both of these leave out the rows that the sink has had.
     max_rows: usize,
     count: usize,
     truncated: bool,
 }
 
-impl RowWriter {
-    pub fn new(query: Query<'_>, column_count: usize) -> Result<Self, EngineError> {
+impl<'s, 'a> RowWriter<'s, 'a> {
+    pub fn new(
+        query: Query<'_>,
+        column_count: usize,
+        sink: Option<&'s mut Sink<'a>>,
+    ) -> Result<Self, EngineError> {
         let Query { sql: _, columns, max_rows, numbers } = query;
         if columns.len() != column_count {
             let planned = columns.len();
@@ -36,7 +50,14 @@ impl RowWriter {
         // One byte is kept for the closing bracket.
         let mut json = Json::new(numbers, MAX_RESULT_BYTES - 1);
         json.raw("[");
-        Ok(Self { json, keys: Keys::new(columns, numbers), max_rows, count: 0, truncated: false })
+        Ok(Self {
+            json,
+            keys: Keys::new(columns, numbers),
+            sink,
+            max_rows,
+            count: 0,
+            truncated: false,
+        })
     }
 
     /// Adds a row, calling `cell` with each column's index. Returns whether more rows are wanted.
@@ -54,17 +75,27 @@ impl RowWriter {
         }
         match self.json.object(&self.keys, cell) {
             Ok(()) => self.count += 1,
-            Err(error) if error.class == ErrorClass::TooLarge && self.count > 0 => {
+            Err(error)
+                if error.class == ErrorClass::TooLarge && self.count > 0 && self.sink.is_none() =>
+            {
                 self.json.truncate(start);
                 self.truncated = true;
             }
             Err(error) => return Err(error),
+        }
+        if let Some(sink) = self.sink.as_mut().filter(|_| self.json.len() >= PART_BYTES) {
+            self.json.raw("]");
+            let count = std::mem::take(&mut self.count);
+            self.max_rows -= count;
+            self.truncated =
+                sink(Rows { json: self.json.take()?, count, truncated: false }).is_break();
+            self.json.raw("[");
         }
         Ok(!self.truncated)
     }
 
     pub fn finish(mut self) -> Result<Rows, EngineError> {
         self.json.raw("]");
-        Ok(Rows { json: self.json.finish()?, count: self.count, truncated: self.truncated })
+        Ok(Rows { json: self.json.take()?, count: self.count, truncated: self.truncated })
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::thread;
 
 use super::Checker;
-use crate::engine;
+use crate::engine::storage;
 use crate::policy::{Capability, Policies};
-use crate::project::{Connection, Fault, Faults, Fingerprint, Place, Project, Service};
-use crate::sql::{self, Catalog, Storage};
+use crate::project::{Fault, Faults, Fingerprint, Place, Project, Service};
+use crate::sql::{self, Catalog};
 
 /// Where a service's files are, and what the operator chose on the command line.
 #[derive(Clone, Debug, Default)]
@@ -73,12 +73,4 @@ fn read_service(settings: &Settings) -> Result<(Service, Policies, Vec<Fingerpri
     let policies = Policies::new(&service, preset, capability.unwrap_or_default())?;
     let files = service.files.iter().cloned().chain(file).collect();
     Ok((service, policies, files))
-}
-
-pub(super) fn storage(connection: &Connection) -> Storage {
-    let databases = match connection {
-        Connection::DuckDb { folder } => engine::duckdb::database_names(folder),
-        Connection::Files { .. } | Connection::Other { .. } => Vec::new(),
-    };
-    Storage { databases, reads_files: matches!(connection, Connection::Files { .. }) }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::sources::{Sources, storage};
+use super::sources::Sources;
 use super::{Caller, Checker, Refusal, Settings};
 use crate::audit::Event;
-use crate::engine::{Engine, Limits, Source};
+use crate::engine::{Engine, Limits, NoDriver, storage};
 use crate::policy::{Access, Principal, Question};
 use crate::project::{Connection, Fault, Faults, Place, Service, Watch};
 use crate::sql::Catalog;
@@ -100,16 +100,9 @@ fn engine(
     service: &Service,
     timeout: Duration,
 ) -> Result<Engine, Fault> {
-    let databases = match connection {
-        Connection::DuckDb { folder } => Some(folder.clone()),
-        Connection::Files { .. } => None,
-        Connection::Other { datasource, .. } => {
-            let message = format!("there is no driver for the data source `{datasource}`");
-            let fault = Fault::new(Place::file(&service.path), message);
-            return Err(fault.with_help("connect to `duckdb` or `local_file`"));
-        }
-    };
     let memory_bytes = service.limits.memory_mb.map(|mb| mb << 20);
     let limits = Limits { timeout, memory_bytes, ..Limits::default() };
-    Ok(Engine::duckdb(Source { databases, files: catalog.files() }, limits))
+    Engine::connect(connection, catalog, limits).map_err(|missing| {
+        Fault::new(Place::file(&service.path), missing.to_string()).with_help(NoDriver::HELP)
+    })
 }

@@ -7,10 +7,11 @@ use petgraph::visit::{Dfs, Walker};
 use smol_str::StrExt;
 
 use super::{Lineage, Node, Reads, dashboard, known_columns};
-use crate::project::{ColumnKind, ColumnRef, Cube, Fault, Faults, Member, ModelId, ModelSource};
+use crate::cube::member_sql;
+use crate::project::{ColumnKind, ColumnRef, Fault, Faults, ModelId, ModelSource};
 use crate::project::{Name, Place, Project, ViewId};
 use crate::sql::plan::{Col, Source};
-use crate::sql::{self, Catalog, PhysicalTable, Plan, Properties, quote_name};
+use crate::sql::{self, Catalog, PhysicalTable, Plan, Properties};
 
 /// A `ref_sql` that takes a table's whole row takes this made-up column along with the rest.
 const WHOLE_ROW: &str = "from";
@@ -184,14 +185,12 @@ impl Builder<'_> {
         let project = self.project;
         let mut members = Vec::new();
         for (index, cube) in project.cubes.iter().enumerate() {
-            for member in cube.measures.iter().chain(&cube.dimensions).chain(&cube.time_dimensions)
-            {
+            for member in cube.members() {
                 let node = Node::CubeMember { cube: index, member: member.name.clone() };
                 let what = format!("`{}` of cube `{}`", member.name, cube.name);
-                members.push((
-                    &cube.name,
-                    self.consumer(node, &[member_sql(cube, member)], &member.place, &what),
-                ));
+                let text = self.usable(member_sql(cube, member), &member.place, &what);
+                members
+                    .push((&cube.name, self.consumer(node, text.as_slice(), &member.place, &what)));
             }
         }
         for (index, saved) in project.saved_queries.iter().enumerate() {
@@ -287,12 +286,7 @@ impl Builder<'_> {
         }
     }
 
-    fn usable(
-        &mut self,
-        bound: Result<Plan, sql::Error>,
-        place: &Place,
-        what: &str,
-    ) -> Option<Plan> {
+    fn usable<T>(&mut self, bound: Result<T, sql::Error>, place: &Place, what: &str) -> Option<T> {
         let warn = |error: sql::Error| {
             let message = format!("{what} cannot be used: {}", error.root_cause());
             self.lineage.warnings.push(Fault::new(place.clone(), message));
@@ -321,23 +315,4 @@ impl Builder<'_> {
         let entry = self.physical.entry((table, column.clone()));
         *entry.or_insert_with(|| self.lineage.graph.add_node(Node::Physical { table, column }))
     }
-}
-
-/// A query of one member. The measures that it is built on come first, as aliases.
-fn member_sql(cube: &Cube, member: &Member) -> String {
-    let mut needed = vec![member];
-    let mut next = 0;
-    while let Some(user) = needed.get(next).copied().filter(|_| cube.measures.contains(member)) {
-        next += 1;
-        let words: Vec<_> =
-            user.expression.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let is_new =
-            |measure: &&Member| words.contains(&measure.name.as_str()) && !needed.contains(measure);
-        let new: Vec<_> = cube.measures.iter().filter(is_new).collect();
-        needed.extend(new);
-    }
-    let item =
-        |member: &&Member| format!("({}\n) AS {}", member.expression, quote_name(&member.name));
-    let items: Vec<_> = needed.iter().rev().map(item).collect();
-    format!("SELECT {} FROM {}", items.join(", "), quote_name(&cube.base_object))
 }

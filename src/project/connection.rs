@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
 use super::environment::read_optional_yaml;
-use super::yaml::Item;
-use super::{Environment, Fault, Faults, Name, Place, names};
+use super::fault::Findings;
+use super::yaml::{Document, Item};
+use super::{Environment, Fault, Faults, Name, Place, names, read_text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Connection {
@@ -71,6 +72,21 @@ impl Profile {
         }
     }
 
+    /// Reads a file of JSON or YAML.
+    pub fn load(path: &Path) -> Result<Self, Faults> {
+        Self::parse(&read_text(path)?.0, Place::file(path))
+    }
+
+    /// Reads JSON or YAML that came from `place`.
+    pub fn parse(text: &str, place: Place) -> Result<Self, Faults> {
+        // JSON may hold surrogate pairs, which YAML does not have.
+        if let Ok(fields) = serde_json::from_str(text) {
+            return Ok(Self::new(fields, place));
+        }
+        let document = Document::parse(text, &place)?;
+        Findings::gather(|findings| Self::read(document.root(findings)))
+    }
+
     /// Expands the variables. A relative `url` is taken under `base`.
     pub fn connection(
         &self,
@@ -90,7 +106,16 @@ impl Profile {
             );
         }
         faults.or(())?;
+        Self { fields, place: self.place.clone() }.literal_connection(environment, base)
+    }
 
+    /// Like [`Profile::connection`], where a `$` is only a dollar sign.
+    pub fn literal_connection(
+        &self,
+        environment: &Environment,
+        base: &Path,
+    ) -> Result<Connection, Faults> {
+        let mut fields = self.fields.clone();
         let datasource = fields.text("datasource").map(|name| name.trim().to_lowercase());
         let datasource = datasource.filter(|name| !name.is_empty());
         let datasource =

@@ -103,6 +103,14 @@ impl Project {
         self.view_names.get(name).map(ViewId)
     }
 
+    /// Every column of every model.
+    pub fn columns(&self) -> impl Iterator<Item = ColumnRef> {
+        self.models.iter().enumerate().flat_map(|(model, declared)| {
+            (0..declared.columns.len())
+                .map(move |column| ColumnRef { model: ModelId(model), column })
+        })
+    }
+
     /// `model.column`, in the declared case.
     pub fn column_name(&self, column: ColumnRef) -> String {
         format!("{}.{}", self[column.model].name, self[column].name)

@@ -194,6 +194,12 @@ pub struct Cube {
     pub place: Place,
 }
 
+impl Cube {
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.measures.iter().chain(&self.dimensions).chain(&self.time_dimensions)
+    }
+}
+
 /// A measure or a dimension of a cube.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {

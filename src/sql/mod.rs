@@ -13,7 +13,7 @@ mod storage;
 pub use bind::{Properties, bind, bind_columns, bind_source, bind_view};
 pub use catalog::Catalog;
 pub use error::{Error, ErrorKind, Limit};
-pub use parse::{Clause, Statement, TokenId, Tokens, parse};
+pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, parse, words};
 pub use plan::Plan;
 pub use print::{print, quote_if_needed, quote_name, quote_text};
 pub use storage::{PhysicalTable, Storage};

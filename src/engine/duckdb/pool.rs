@@ -9,7 +9,7 @@ use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard, RwLockW
 use super::ffi::{Connection, Instance};
 use super::{lockdown, values};
 use crate::engine::watchdog::Watch;
-use crate::engine::{Driver, EngineError, ErrorClass, Query, Rows, Source};
+use crate::engine::{Driver, EngineError, ErrorClass, Query, Rows, Sink, Source};
 
 const MAX_SPARE_CONNECTIONS: usize = 64;
 
@@ -92,10 +92,15 @@ impl Driver for Pool {
         self.ready(|| Ok(())).map(drop)
     }
 
-    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
+    fn run(
+        &self,
+        query: Query<'_>,
+        sink: Option<&mut Sink<'_>>,
+        watch: &Watch<'_>,
+    ) -> Result<Rows, EngineError> {
         let database = self.ready(|| watch.check())?;
         let stack = query.sql.len().saturating_mul(STACK_PER_BYTE).clamp(MIN_STACK, MAX_STACK);
-        let result = stacker::maybe_grow(stack, stack, || database.run(query, watch));
+        let result = stacker::maybe_grow(stack, stack, || database.run(query, sink, watch));
         let suspect = result
             .as_ref()
             .is_err_and(|error| matches!(error.class, ErrorClass::Unavailable | ErrorClass::Other));
@@ -123,13 +128,18 @@ impl Database {
         self.attached.is_some() && !self.invalidated.load(Ordering::Relaxed)
     }
 
-    fn run(&self, query: Query<'_>, watch: &Watch<'_>) -> Result<Rows, EngineError> {
+    fn run(
+        &self,
+        query: Query<'_>,
+        sink: Option<&mut Sink<'_>>,
+        watch: &Watch<'_>,
+    ) -> Result<Rows, EngineError> {
         let spare = self.spare.lock().pop();
         let mut connection = spare.map_or_else(|| lockdown::connect(&self.instance), Ok)?;
         let result = watch.interruptible(connection.interrupter(), || {
             let mut stream = connection.select(query.sql)?;
             let first = stream.next_chunk()?;
-            values::read_rows(stream, first, query)
+            values::read_rows(stream, first, query, sink)
         });
         // A connection that may have been interrupted is not reused, lest that hit another query.
         let mut spare = self.spare.lock();

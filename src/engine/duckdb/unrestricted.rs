@@ -59,7 +59,7 @@ impl Unrestricted {
         let first = stream.next_chunk()?;
         let columns = make_unique(stream.column_names()?);
         let query = Query { sql, columns: &columns, max_rows: usize::MAX, numbers };
-        let rows = values::read_rows(stream, first, query)?;
+        let rows = values::read_rows(stream, first, query, None)?;
         Ok((columns, rows))
     }
 }

@@ -4,7 +4,7 @@ use super::ffi::{Chunk, Stream};
 use super::vector::{Column, Integers, Texts, Values};
 use crate::engine::json::{Json, NANOS_PER_DAY};
 use crate::engine::rows::RowWriter;
-use crate::engine::{EngineError, Query, Rows};
+use crate::engine::{EngineError, Query, Rows, Sink};
 
 type Result<T> = std::result::Result<T, EngineError>;
 
@@ -17,8 +17,9 @@ pub fn read_rows<'c>(
     mut stream: Stream<'c>,
     first: Option<Chunk<'c>>,
     query: Query<'_>,
+    sink: Option<&mut Sink<'_>>,
 ) -> Result<Rows> {
-    let mut writer = RowWriter::new(query, stream.column_names()?.len())?;
+    let mut writer = RowWriter::new(query, stream.column_names()?.len(), sink)?;
     let mut next = first;
     while let Some(mut chunk) = next {
         let row_count = chunk.row_count()?;

@@ -46,8 +46,8 @@ impl Json {
         self.bytes.truncate(len);
     }
 
-    pub fn finish(self) -> Result<String, EngineError> {
-        String::from_utf8(self.bytes).map_err(EngineError::other)
+    pub fn take(&mut self) -> Result<String, EngineError> {
+        String::from_utf8(std::mem::take(&mut self.bytes)).map_err(EngineError::other)
     }
 
     #[inline]
@@ -98,7 +98,7 @@ impl Json {
         }
         let mebibytes = self.max_bytes.div_ceil(1 << 20);
         let message = format!(
-            "the first row alone is over the limit of {mebibytes} MiB; select fewer or shorter values"
+            "one row alone is over the limit of {mebibytes} MiB; select fewer or shorter values"
         );
         Err(EngineError::new(ErrorClass::TooLarge, message))
     }

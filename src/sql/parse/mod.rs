@@ -5,6 +5,7 @@
 
 mod dialect;
 mod layout;
+mod mentions;
 mod pivot;
 mod prefix;
 mod rewrite;
@@ -18,6 +19,7 @@ mod types;
 use std::ops::Range;
 
 pub use layout::Clause;
+pub use mentions::{Fragment, Reference, Word, words};
 pub(super) use prefix::INTERNAL;
 pub(super) use rewrite::Extras;
 use sqlparser::ast;

@@ -264,6 +264,11 @@ impl Plan {
         self.relations().filter_map(|(id, relation)| Some((id, relation.read()?)))
     }
 
+    /// Every read that runs, also those that only a row access rule needs.
+    pub fn all_reads(&self) -> impl Iterator<Item = &Read> {
+        self.relations.iter().filter(|it| it.usage != Usage::Pruned).filter_map(Relation::read)
+    }
+
     /// Each column that the caller named, and where.
     pub fn mentions(&self) -> &[(Col, TokenId)] {
         &self.mentions

@@ -1,0 +1,91 @@
+//! A member's expression as SQL over its cube's base.
+//!
+//! In a dimension every name is a column. In a measure, the name of another measure stands for
+//! that measure, except where that would put one aggregate inside another.
+
+use std::ptr;
+
+use foldhash::HashMap;
+
+use crate::project::{Cube, Member, Name};
+use crate::sql::{Error, ErrorKind, Fragment, Limit, quote_if_needed};
+
+/// A query of one member, which reads what the member reads.
+pub fn member_sql(cube: &Cube, member: &Member) -> Result<String, Error> {
+    let expression = Members::of(cube).expression(member)?;
+    Ok(format!("SELECT {expression} FROM {}", quote_if_needed(&cube.base_object)))
+}
+
+pub(super) struct Members<'a> {
+    cube: &'a Cube,
+    expanded: HashMap<&'a Name, Expanded>,
+    /// The measures that are being expanded, outermost first.
+    open: Vec<&'a Name>,
+}
+
+#[derive(Clone)]
+struct Expanded {
+    text: String,
+    aggregates: bool,
+}
+
+impl<'a> Members<'a> {
+    pub fn of(cube: &'a Cube) -> Self {
+        Self { cube, expanded: HashMap::default(), open: Vec::new() }
+    }
+
+    /// Text that keeps its meaning beside any operator.
+    pub fn expression(&mut self, member: &'a Member) -> Result<String, Error> {
+        match self.cube.measures.iter().any(|measure| ptr::eq(measure, member)) {
+            true => Ok(self.measure(member)?.text),
+            false => Ok(Fragment::parse(&member.expression)?.text),
+        }
+    }
+
+    fn measure(&mut self, measure: &'a Member) -> Result<Expanded, Error> {
+        if let Some(known) = self.expanded.get(&measure.name) {
+            return Ok(known.clone());
+        }
+        if self.open.contains(&&measure.name) {
+            let message = format!("the measure `{}` is defined in terms of itself", measure.name);
+            return Err(ErrorKind::Invalid(message).into());
+        }
+        if self.open.len() > Limit::BRACKETS {
+            return Err(Limit::Brackets.into());
+        }
+        self.open.push(&measure.name);
+        let expanded = self.substitute(measure);
+        self.open.pop();
+        self.expanded.insert(&measure.name, expanded.clone()?);
+        expanded
+    }
+
+    fn substitute(&mut self, measure: &'a Member) -> Result<Expanded, Error> {
+        let Fragment { text: written, references, mut aggregates } =
+            Fragment::parse(&measure.expression)?;
+        let (mut text, mut copied) = (String::new(), 0);
+        for reference in references {
+            let mut others = self.cube.measures.iter().filter(|other| other.name != measure.name);
+            let Some(other) = others.find(|other| other.name == reference.name) else { continue };
+            // Asked first, so that `a: SUM(b)` beside `b: SUM(a)` is not taken for a cycle.
+            if reference.in_aggregate && Fragment::parse(&other.expression)?.aggregates {
+                continue;
+            }
+            let inner = self.measure(other)?;
+            if reference.in_aggregate && inner.aggregates {
+                continue;
+            }
+            text.extend([
+                written.get(copied..reference.bytes.start).unwrap_or_default(),
+                &inner.text,
+            ]);
+            copied = reference.bytes.end;
+            aggregates |= inner.aggregates;
+            if text.len() > Limit::BYTES {
+                return Err(Limit::Length.into());
+            }
+        }
+        text.push_str(written.get(copied..).unwrap_or_default());
+        Ok(Expanded { text, aggregates })
+    }
+}

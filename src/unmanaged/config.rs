@@ -1,0 +1,71 @@
+//! `<home>/config.json`: the user's own limits on statements.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Code, Phase, QueryError};
+use crate::project::{Fault, Place, read_text};
+use crate::sql::plan::Source;
+use crate::sql::{self, Plan, Word};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Config {
+    /// Allows only models, views, CTEs and `unnest` as sources.
+    #[serde(alias = "strictMode")]
+    pub strict_mode: bool,
+    #[serde(alias = "allowedSourceFunctions")]
+    allowed_source_functions: Vec<String>,
+    #[serde(alias = "deniedFunctions")]
+    denied_functions: Vec<String>,
+}
+
+impl Config {
+    /// A missing file stands for the defaults.
+    pub fn load(home: &Path) -> Result<Self, Fault> {
+        let path = home.join("config.json");
+        if path.try_exists().is_ok_and(|exists| !exists) {
+            return Ok(Self::default());
+        }
+        let (text, _) = read_text(&path)?;
+        // By way of a map, since a struct would also be read from a list.
+        serde_json::from_str::<serde_json::Map<_, _>>(&text)
+            .and_then(|_| serde_json::from_str(&text))
+            .map_err(|error| Fault::new(Place::file(&path), error.to_string()))
+    }
+
+    /// Both limits are on the caller's own text, not on the project's definitions.
+    pub fn check(&self, text: &str, plan: &Plan) -> Result<(), QueryError> {
+        if !self.strict_mode && self.denied_functions.is_empty() {
+            return Ok(());
+        }
+        let lists = |names: &[String], name: &str| {
+            names.iter().any(|listed| listed.trim().eq_ignore_ascii_case(name))
+        };
+        let is_call =
+            |word: &Word| word.is_call || word.name.to_lowercase().starts_with("current_");
+        let is_generator = |name: &str| {
+            plan.relations().any(|(_, relation)| {
+                matches!(&relation.source, Source::Function { name: own, .. }
+                    if own != "unnest" && own.eq_ignore_ascii_case(name))
+            })
+        };
+        for Word { name, .. } in sql::words(text).into_iter().filter(is_call) {
+            let (code, message) = if lists(&self.denied_functions, &name) {
+                (Code::BlockedFunction, format!("`{name}` is in `denied_functions`"))
+            } else if self.strict_mode
+                && !lists(&self.allowed_source_functions, &name)
+                && is_generator(&name)
+            {
+                let why = "`strict_mode` is on, and it is not in `allowed_source_functions`";
+                (Code::ModelNotFound, format!("`{name}` cannot be a source: {why}"))
+            } else {
+                continue;
+            };
+            let message = format!("{message} of `config.json`");
+            return Err(QueryError { code, message, phase: Phase::PolicyCheck });
+        }
+        Ok(())
+    }
+}

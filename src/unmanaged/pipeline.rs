@@ -1,0 +1,169 @@
+//! A project with its connection, and what can be done with a statement.
+
+use std::sync::Arc;
+
+use super::config::Config;
+use super::secrets::Secrets;
+use super::{ConnectionSource, Phase, QueryError};
+use crate::engine::{
+    self, Cancel, Engine, EngineError, Limits, NoDriver, Numbers, Query, Rows, Sink,
+};
+use crate::lineage::Lineage;
+use crate::project::{Environment, Faults, Name, Project};
+use crate::sql::{self, Catalog, Plan, Properties};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub connection: ConnectionSource,
+    /// No statement will run, so no profile is needed, nor the variables in one.
+    pub offline: bool,
+    pub limits: Limits,
+}
+
+/// Calls block, and any number may run at once. The database is opened by the first that needs it.
+pub struct Pipeline {
+    catalog: Arc<Catalog>,
+    lineage: Arc<Lineage>,
+    config: Config,
+    /// `None` if offline.
+    engine: Option<Result<Engine, NoDriver>>,
+}
+
+/// A statement that binds and reads no denied column.
+pub struct Planned<'a> {
+    pipeline: &'a Pipeline,
+    plan: Plan,
+}
+
+impl Pipeline {
+    pub fn open(project: Project, options: &Options) -> Result<Self, Faults> {
+        Self::open_in(&Environment::current()?, project, options)
+    }
+
+    /// Like [`Pipeline::open`], in other surroundings than the process's.
+    pub fn open_in(
+        environment: &Environment,
+        project: Project,
+        Options { connection: source, offline, limits }: &Options,
+    ) -> Result<Self, Faults> {
+        let config = Config::load(&environment.home()?)?;
+        let profile = match source.profile(environment, &project) {
+            Err(faults) if *source != ConnectionSource::Discovered => return Err(faults),
+            profile => profile,
+        };
+        let connection = profile.and_then(|profile| match source.is_literal() {
+            true => profile.literal_connection(environment, &environment.working_dir),
+            false => {
+                let root = Some(project.root.as_path());
+                profile.connection(environment, root, &environment.working_dir)
+            }
+        });
+        let connection = if *offline { connection.ok() } else { Some(connection?) };
+
+        let storage = connection.as_ref().map(engine::storage).unwrap_or_default();
+        let catalog = sql::with_stack(|| Catalog::new(Arc::new(project), storage))?;
+        let connection = connection.filter(|_| !offline);
+        let engine = connection.map(|connection| Engine::connect(&connection, &catalog, *limits));
+        let lineage = Lineage::build(&catalog)?;
+        Ok(Self { catalog: Arc::new(catalog), lineage: Arc::new(lineage), config, engine })
+    }
+
+    pub fn project(&self) -> &Project {
+        self.catalog.project()
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn lineage(&self) -> &Arc<Lineage> {
+        &self.lineage
+    }
+
+    /// Why no statement will run although there is a connection.
+    pub fn missing_driver(&self) -> Option<&NoDriver> {
+        self.engine.as_ref()?.as_ref().err()
+    }
+
+    pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {
+        let refuse = |error| QueryError::of_sql(&error, text, self.config.strict_mode);
+        sql::with_stack(|| {
+            let statement = sql::parse(text).map_err(refuse)?;
+            let plan = sql::bind(&self.catalog, &statement, &Properties::default());
+            let plan = plan.map_err(refuse)?;
+            if let Err(denial) = self.lineage.check(&statement, &plan) {
+                let mut error = refuse(denial.error);
+                let instead = denial.suggestion.map(|sql| format!("; try: {sql}"));
+                error.message.extend(instead);
+                return Err(error);
+            }
+            self.config.check(text, &plan)?;
+            Ok(Planned { pipeline: self, plan })
+        })
+    }
+}
+
+impl Planned<'_> {
+    /// The names of the result's columns, each different from the others.
+    pub fn columns(&self) -> &[Name] {
+        self.plan.columns()
+    }
+
+    /// The SQL that the database would get, but for the names of hidden and denied columns.
+    pub fn expanded_sql(&self) -> String {
+        self.secrets().redact(sql::print(&self.pipeline.catalog, &self.plan, None))
+    }
+
+    /// Has the database check the statement, and reads no rows.
+    pub fn dry_run(&self, cancel: &Cancel) -> Result<(), QueryError> {
+        let sql = sql::print(&self.pipeline.catalog, &self.plan, None);
+        let sql = format!("SELECT * FROM ({sql}) AS \"_dry_run\" LIMIT 0");
+        let query = self.query(&sql, 0, Numbers::Exact);
+        self.on_engine(Phase::DryRun, |engine| engine.run(query, cancel)).map(drop)
+    }
+
+    /// The first rows, within [`MAX_RESULT_BYTES`](engine::MAX_RESULT_BYTES).
+    pub fn run(&self, max_rows: usize, cancel: &Cancel) -> Result<Rows, QueryError> {
+        let sql = sql::print(&self.pipeline.catalog, &self.plan, Some(max_rows));
+        let query = self.query(&sql, max_rows, Numbers::Exact);
+        self.on_engine(Phase::Execution, |engine| engine.run(query, cancel))
+    }
+
+    /// Hands `sink` a result of any size, in parts.
+    pub fn stream(
+        &self,
+        max_rows: Option<usize>,
+        numbers: Numbers,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), QueryError> {
+        let sql = sql::print(&self.pipeline.catalog, &self.plan, max_rows);
+        let query = self.query(&sql, max_rows.unwrap_or(usize::MAX), numbers);
+        self.on_engine(Phase::Execution, |engine| engine.stream(query, &Cancel::new(), sink))
+    }
+
+    fn query<'q>(&'q self, sql: &'q str, max_rows: usize, numbers: Numbers) -> Query<'q> {
+        Query { sql, columns: self.columns(), max_rows, numbers }
+    }
+
+    fn on_engine<T>(
+        &self,
+        phase: Phase,
+        work: impl FnOnce(&Engine) -> Result<T, EngineError>,
+    ) -> Result<T, QueryError> {
+        let Some(Ok(engine)) = &self.pipeline.engine else {
+            return Err(QueryError::no_engine(self.pipeline.missing_driver(), phase));
+        };
+        work(engine).map_err(|error| QueryError::of_engine(&error, phase, self.secrets().exist()))
+    }
+
+    fn secrets(&self) -> Secrets {
+        Secrets::of(&self.pipeline.catalog, &self.pipeline.lineage, &self.plan)
+    }
+}
+
+impl Drop for Planned<'_> {
+    /// A plan is as deep as its statement, and the caller's stack may be small.
+    fn drop(&mut self) {
+        sql::with_stack(|| drop(std::mem::take(&mut self.plan)));
+    }
+}
