@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cli;
+pub mod context;
 pub mod cube;
 pub mod engine;
 pub mod gateway;

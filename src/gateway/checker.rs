@@ -1,10 +1,11 @@
 //! Steps 1 to 4, which need neither a database nor an audit log.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Refusal;
 use super::authorise::Admitted;
 use crate::audit::Verdict;
+use crate::context::Context;
 use crate::lineage::Lineage;
 use crate::policy::{Access, Exposure, Policies};
 use crate::project::{ColumnRef, Faults, ModelId, Name};
@@ -25,6 +26,14 @@ pub struct Caller {
     pub(super) access: Arc<Access>,
     pub(super) properties: Arc<Properties>,
     pub(super) exposure: Exposure,
+    context: OnceLock<Context>,
+}
+
+impl Caller {
+    /// What this caller may be told about the project. It is worked out on first use.
+    pub fn context(&self) -> &Context {
+        self.context.get_or_init(|| Context::new(&self.exposure))
+    }
 }
 
 /// What the steps found out, for the audit record and the administrator. It has not passed the
@@ -73,7 +82,7 @@ impl Checker {
             Arc::clone(&properties),
             &self.policies.capability().id,
         );
-        Caller { access, properties, exposure }
+        Caller { access, properties, exposure, context: OnceLock::new() }
     }
 
     /// Asks whether the caller may use `tool` at all. It comes first, since a denial outranks

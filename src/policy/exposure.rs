@@ -15,7 +15,8 @@ use crate::sql::{self, Catalog, Properties, quote_name};
 pub struct Exposure {
     catalog: Arc<Catalog>,
     lineage: Arc<Lineage>,
-    access: Arc<Access>,
+    /// `None` outside a managed service.
+    access: Option<Arc<Access>>,
     properties: Arc<Properties>,
     shown: Shown,
     /// No larger than the project.
@@ -34,6 +35,17 @@ pub struct Shown {
 }
 
 impl Shown {
+    fn to_all() -> Self {
+        Self {
+            structure: true,
+            rules: true,
+            checks_summary: true,
+            checks: true,
+            observed: true,
+            unverified: true,
+        }
+    }
+
     pub(super) fn to(access: &Access, capability: &str) -> Self {
         let allows = |question| access.decide(question).allowed;
         let evidence = |kind| allows(Question::receive_answer(kind, capability));
@@ -57,7 +69,27 @@ impl Exposure {
         capability: &str,
     ) -> Self {
         let shown = Shown::to(&access, capability);
+        let access = Some(access);
         Self { catalog, lineage, access, properties, shown, readable: Mutex::default() }
+    }
+
+    /// For the unmanaged commands, where only the project itself keeps anything back.
+    pub fn without_policy(catalog: Arc<Catalog>, lineage: Arc<Lineage>) -> Self {
+        let shown = Shown::to_all();
+        let (properties, readable) = Default::default();
+        Self { catalog, lineage, access: None, properties, shown, readable }
+    }
+
+    pub fn has_policy(&self) -> bool {
+        self.access.is_some()
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn lineage(&self) -> &Lineage {
+        &self.lineage
     }
 
     pub fn shown(&self) -> Shown {
@@ -70,10 +102,9 @@ impl Exposure {
         if let Some(&readable) = self.readable.lock().get(&column) {
             return readable;
         }
-        let model = &self.catalog.project()[column.model];
         let readable = !self.is_concealed(column)
             && !self.lineage.is_denied(column)
-            && self.access.decide_read(model, &[column.column]).allowed;
+            && self.policy_allows(column.model, &[column.column]);
         self.readable.lock().insert(column, readable);
         readable
     }
@@ -87,16 +118,24 @@ impl Exposure {
         let definition = &self.catalog.project()[model];
         let mut columns = (0..definition.columns.len()).map(|column| ColumnRef { model, column });
         self.shown.structure
-            && (self.access.decide_read(definition, &[]).allowed
-                || columns.any(|column| self.may_read(column)))
+            && (self.policy_allows(model, &[]) || columns.any(|column| self.may_read(column)))
     }
 
     pub fn may_name_view(&self, view: ViewId) -> bool {
-        let project = self.catalog.project();
-        self.shown.structure
-            && self
-                .reads_of(&format!("SELECT 1 FROM {}", quote_name(&project[view].name)))
-                .is_some_and(|reads| self.access.decide_reads(project, &reads).allowed)
+        let name = quote_name(&self.catalog.project()[view].name);
+        self.shown.structure && self.authorised_reads(&format!("SELECT 1 FROM {name}")).is_some()
+    }
+
+    /// What a statement of the project's own reads, if this caller could send it.
+    pub fn authorised_reads(&self, text: &str) -> Option<Reads> {
+        let reads = self.reads_of(text)?;
+        let allowed = reads.models().all(|(model, columns)| self.policy_allows(model, columns));
+        allowed.then_some(reads)
+    }
+
+    fn policy_allows(&self, model: ModelId, columns: &[usize]) -> bool {
+        let model = &self.catalog.project()[model];
+        self.access.as_ref().is_none_or(|access| access.decide_read(model, columns).allowed)
     }
 
     /// Whether we may show the text of an authorised statement. It cannot name a concealed column,

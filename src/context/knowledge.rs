@@ -1,0 +1,89 @@
+//! The rules, notes and saved queries that a caller may see.
+
+use super::declared;
+use super::schema::unbound_sql;
+use super::withheld::Withheld;
+use crate::policy::Exposure;
+use crate::project::{self, ModelId, Name, SavedQuery};
+
+#[derive(Debug, Default)]
+pub struct Knowledge {
+    /// The files of `knowledge/rules/`, then `instructions.md`.
+    pub rules: Vec<Document>,
+    /// The rules and caveats of their front matter.
+    pub declarations: Vec<Declaration>,
+    /// The glossary, metrics and caveats.
+    pub notes: Vec<Document>,
+    /// Those that the caller could run.
+    pub queries: Vec<Query>,
+}
+
+#[derive(Debug)]
+pub struct Document {
+    /// Relative to the project.
+    pub path: String,
+    /// Trimmed, and without its front matter.
+    pub text: String,
+}
+
+/// A declared rule or caveat, in words.
+#[derive(Debug)]
+pub struct Declaration {
+    pub id: Name,
+    pub text: String,
+    /// Empty if it holds for all.
+    pub models: Vec<ModelId>,
+}
+
+#[derive(Debug)]
+pub struct Query {
+    pub saved: SavedQuery,
+    pub reads: Vec<ModelId>,
+}
+
+impl Knowledge {
+    pub(super) fn new(exposure: &Exposure, withheld: &Withheld) -> Self {
+        if !exposure.shown().rules {
+            return Self::default();
+        }
+        let project = exposure.catalog().project();
+        let document = |written: &project::Document| Document {
+            path: written.path.clone(),
+            text: withheld.redact(written.prose().trim(), None),
+        };
+        let queries = project.saved_queries.iter().filter(|_| exposure.shown().structure);
+        Self {
+            rules: project.rule_documents.iter().map(document).collect(),
+            declarations: declared::in_words(project, withheld),
+            notes: project.notes.iter().map(document).collect(),
+            queries: queries.filter_map(|saved| Query::new(exposure, withheld, saved)).collect(),
+        }
+    }
+
+    /// The text of every rule file.
+    pub fn instructions(&self) -> String {
+        let texts = self.rules.iter().map(|rule| rule.text.as_str());
+        texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl Query {
+    fn new(exposure: &Exposure, withheld: &Withheld, saved: &SavedQuery) -> Option<Self> {
+        let mut reads = Vec::new();
+        match exposure.authorised_reads(&saved.sql) {
+            Some(authorised) => {
+                reads.extend(authorised.models().map(|(model, _)| model));
+                withheld.sql(&saved.sql, &reads)?
+            }
+            None => unbound_sql(exposure, withheld, &saved.sql)?,
+        };
+        let tags = saved.tags.iter().map(|tag| withheld.redact(tag, None).into()).collect();
+        let nl = withheld.redact(&saved.nl, None);
+        Some(Self { saved: SavedQuery { nl, tags, ..saved.clone() }, reads })
+    }
+
+    /// Of its file, relative to the project.
+    pub fn path(&self) -> String {
+        self.saved.place.file.display().to_string()
+    }
+}
