@@ -82,7 +82,7 @@ impl Serve {
         if !flags.quiet {
             tracing::info!("serving MCP on stdio; the audit log is {:?}", gateway.log_path());
         }
-        mcp::serve_stdio(gateway).into_diagnostic()?;
+        mcp::serve(mcp::Managed::new(gateway), mcp::Transport::Stdio, || ()).into_diagnostic()?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,9 +1,19 @@
-//! The Model Context Protocol: tools on top of the gateway, and the transport under them.
+//! The Model Context Protocol: tools on top of the gateway, and the transports under them.
 
+pub mod banner;
+mod handler;
+mod http;
 mod managed;
 mod serve;
+mod server;
 mod stdio;
 mod tools;
 
-pub use serve::serve_stdio;
+pub use http::{Bearer, Http, is_loopback};
+pub use managed::Managed;
+pub use serve::{Transport, serve};
+pub use server::{Server, Who};
 pub use tools::call;
+
+/// Room for the longest statement with every character escaped, and more.
+const MAX_MESSAGE_BYTES: usize = 4 << 20;

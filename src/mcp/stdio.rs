@@ -16,8 +16,7 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
 use tokio::task::JoinHandle;
 
-/// Room for the longest statement with every character escaped, and more.
-const MAX_LINE_BYTES: usize = 4 << 20;
+use super::MAX_MESSAGE_BYTES;
 
 /// The server's end of a stdio connection.
 pub struct Stdio {
@@ -47,7 +46,7 @@ impl Stdio {
     /// The next line, cut just past the limit. `None` is the end of the input.
     async fn next_line(&mut self) -> Option<Vec<u8>> {
         loop {
-            let room = (MAX_LINE_BYTES + 1).saturating_sub(self.line.len()) as u64;
+            let room = (MAX_MESSAGE_BYTES + 1).saturating_sub(self.line.len()) as u64;
             (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
             let line = std::mem::take(&mut self.line);
             let goes_on = *line.last()? != b'\n';
@@ -60,8 +59,8 @@ impl Stdio {
     /// The message on a line, or `None` if it needs neither handling nor an answer.
     fn admit(&mut self, line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, ErrorData> {
         let message = match serde_json::from_slice(line) {
-            _ if line.len() > MAX_LINE_BYTES => {
-                let message = format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20);
+            _ if line.len() > MAX_MESSAGE_BYTES => {
+                let message = format!("the line is longer than {} MiB", MAX_MESSAGE_BYTES >> 20);
                 return Err(ErrorData::invalid_request(message, None));
             }
             Ok(message) => message,

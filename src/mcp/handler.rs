@@ -1,0 +1,221 @@
+//! One client's connection to a [`Server`]: threads, cancellation and change notices.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ServerConfig, SubscriptionFilter, Tool,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{Server, Who};
+use crate::gateway::Call;
+use crate::project::Name;
+
+/// Each call takes a thread. Later ones wait their turn, holding none.
+const MAX_RUNNING_CALLS: u32 = 64;
+
+/// What all connections share.
+#[derive(Clone)]
+pub struct Shared {
+    server: Arc<dyn Server>,
+    turns: Arc<Semaphore>,
+    reloads: watch::Sender<()>,
+}
+
+pub struct Handler {
+    shared: Shared,
+    caller: Option<Name>,
+    /// Ends the task that sends this client's notices.
+    connected: DropGuard,
+}
+
+impl Shared {
+    pub fn new(server: Arc<dyn Server>) -> Self {
+        let turns = Arc::new(Semaphore::new(MAX_RUNNING_CALLS as usize));
+        Self { server, turns, reloads: watch::Sender::new(()) }
+    }
+
+    pub fn handler(&self, caller: Option<Name>) -> Handler {
+        Handler { shared: self.clone(), caller, connected: CancellationToken::new().drop_guard() }
+    }
+
+    pub async fn reload(&self) {
+        let server = Arc::clone(&self.server);
+        let reloading = tokio::task::spawn_blocking(move || server.reload());
+        match reloading.await.unwrap_or_else(|error| Err(error.to_string())) {
+            Ok(()) => {
+                self.reloads.send_replace(());
+                tracing::info!("reloaded");
+            }
+            Err(error) => tracing::error!("not reloaded: {error}"),
+        }
+    }
+
+    /// Waits until every call made so far has ended.
+    pub async fn drain(&self) {
+        drop(self.turns.acquire_many(MAX_RUNNING_CALLS).await);
+    }
+}
+
+impl Handler {
+    async fn on_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Server, Who<'_>) -> T + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        let (server, caller) = (Arc::clone(&self.shared.server), self.caller.clone());
+        let turn = Arc::clone(&self.shared.turns).acquire_owned().await;
+        let working = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&*server, caller.as_deref())
+        });
+        working.await.map_err(|_| ErrorData::internal_error("the call was lost", None))
+    }
+
+    fn listings(&self) -> Listings {
+        let (server, who) = (Arc::clone(&self.shared.server), self.caller.as_deref());
+        Listings {
+            reloads: self.shared.reloads.subscribe(),
+            tools: server.tools(who),
+            resources: server.resources(who),
+            caller: self.caller.clone(),
+            server,
+        }
+    }
+}
+
+type Page = Option<PaginatedRequestParams>;
+type Request = RequestContext<RoleServer>;
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let server = &self.shared.server;
+        let mut info = ServerConfig::new(server.capabilities())
+            .with_server_info(Implementation::new(server.name(), env!("CARGO_PKG_VERSION")));
+        info.instructions = server.instructions();
+        info
+    }
+
+    async fn list_tools(&self, _: Page, _: Request) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.shared.server.tools(self.caller.as_deref())))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = Call::new(request.name, request.arguments.unwrap_or_default());
+        let cancel = call.cancel.clone();
+        let mut answering = std::pin::pin!(self.on_thread(move |it, who| it.call(who, &call)));
+        let result = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => {
+                cancel.cancel();
+                // Nobody wants the reply now, but the request may still need its record.
+                answering.await
+            }
+            result = &mut answering => result,
+        };
+        result.map(Into::into)
+    }
+
+    async fn list_resources(&self, _: Page, _: Request) -> Result<ListResourcesResult, ErrorData> {
+        let resources = self.shared.server.resources(self.caller.as_deref());
+        Ok(ListResourcesResult::with_all_items(resources))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Page,
+        _: Request,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.shared.server.resource_templates()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: Request,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let contents = self.on_thread(move |it, who| it.read(who, &request.uri)).await??;
+        Ok(ReadResourceResult::new(vec![contents]).into())
+    }
+
+    async fn list_prompts(&self, _: Page, _: Request) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(self.shared.server.prompts()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: Request,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default();
+        let prompt = self.on_thread(move |it, _| it.prompt(&request.name, &arguments)).await?;
+        let unknown = || ErrorData::invalid_params("there is no such prompt", None);
+        prompt.map(Into::into).ok_or_else(unknown)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let (mut listings, peer) = (self.listings(), context.peer);
+        tokio::spawn(self.connected.token().clone().run_until_cancelled_owned(async move {
+            while let Some(changed) = listings.next_change().await {
+                if changed.tools {
+                    drop(peer.notify_tool_list_changed().await);
+                }
+                if changed.resources {
+                    drop(peer.notify_resource_list_changed().await);
+                }
+            }
+        }));
+    }
+
+    /// Since protocol 2026-07-28, a client asks for the notices that it wants.
+    fn accepted_subscription_filter(&self, all: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(all.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut listings = self.listings();
+        let ended = &context.request_context().ct;
+        while let Some(Some(changed)) = ended.run_until_cancelled(listings.next_change()).await {
+            if changed.tools {
+                drop(context.sink().notify_tool_list_changed().await);
+            }
+            if changed.resources {
+                drop(context.sink().notify_resource_list_changed().await);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a client was last offered.
+struct Listings {
+    server: Arc<dyn Server>,
+    caller: Option<Name>,
+    reloads: watch::Receiver<()>,
+    tools: Vec<Tool>,
+    resources: Vec<Resource>,
+}
+
+struct Changed {
+    tools: bool,
+    resources: bool,
+}
+
+impl Listings {
+    async fn next_change(&mut self) -> Option<Changed> {
+        self.reloads.changed().await.ok()?;
+        let who = self.caller.as_deref();
+        let tools = std::mem::replace(&mut self.tools, self.server.tools(who));
+        let resources = std::mem::replace(&mut self.resources, self.server.resources(who));
+        Some(Changed { tools: tools != self.tools, resources: resources != self.resources })
+    }
+}

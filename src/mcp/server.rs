@@ -1,0 +1,55 @@
+//! What a server offers, apart from how the protocol carries it.
+
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolResult, GetPromptResult, JsonObject, Prompt, Resource, ResourceContents,
+    ResourceTemplate, ServerCapabilities, Tool,
+};
+
+use crate::gateway::Call;
+
+/// The owner of the request's bearer token, if the transport asks for one.
+pub type Who<'a> = Option<&'a str>;
+
+/// A server that [`serve`](super::serve) can put on any transport. The listings must be quick. The
+/// other methods may block: each gets a thread with a deep stack.
+pub trait Server: Send + Sync + 'static {
+    fn name(&self) -> &'static str {
+        "wren"
+    }
+
+    /// Advice that a client may put in its model's prompt.
+    fn instructions(&self) -> Option<String> {
+        None
+    }
+
+    fn capabilities(&self) -> ServerCapabilities;
+
+    fn tools(&self, who: Who<'_>) -> Vec<Tool>;
+
+    /// It runs to its end even if the client goes away, but `call.cancel` then asks it to hurry.
+    fn call(&self, who: Who<'_>, call: &Call) -> CallToolResult;
+
+    fn resources(&self, _who: Who<'_>) -> Vec<Resource> {
+        Vec::new()
+    }
+
+    fn resource_templates(&self) -> Vec<ResourceTemplate> {
+        Vec::new()
+    }
+
+    fn read(&self, _who: Who<'_>, _uri: &str) -> Result<ResourceContents, ErrorData> {
+        Err(ErrorData::resource_not_found("there is no such resource", None))
+    }
+
+    fn prompts(&self) -> Vec<Prompt> {
+        Vec::new()
+    }
+
+    fn prompt(&self, _name: &str, _arguments: &JsonObject) -> Option<GetPromptResult> {
+        None
+    }
+
+    /// Answers `SIGHUP`. Clients are told if their tools or resources change by it.
+    fn reload(&self) -> Result<(), String>;
+}
