@@ -12,6 +12,7 @@ mod schema;
 mod search;
 mod withheld;
 mod words;
+mod written;
 
 pub use brief::Brief;
 pub use knowledge::{Declaration, Document, Knowledge, Query};

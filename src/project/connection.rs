@@ -21,6 +21,13 @@ pub enum Connection {
     Other { datasource: Name, fields: ConnectionFields },
 }
 
+impl Connection {
+    /// Whether DuckDB reads the data source of this name.
+    pub fn is_duckdb(datasource: &str) -> bool {
+        ["duckdb", "local_file"].iter().any(|name| name.eq_ignore_ascii_case(datasource))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFormat {
     Csv,
@@ -120,7 +127,7 @@ impl Profile {
         let datasource = datasource.filter(|name| !name.is_empty());
         let datasource =
             datasource.ok_or_else(|| self.fault("the connection has no `datasource`"))?;
-        if !matches!(datasource.as_str(), "duckdb" | "local_file") {
+        if !Connection::is_duckdb(&datasource) {
             fields.0.shift_remove("datasource");
             return Ok(Connection::Other { datasource: datasource.into(), fields });
         }

@@ -91,6 +91,8 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
+impl miette::Diagnostic for Fault {}
+
 /// Everything that is wrong, so that one round of edits can fix it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Faults(pub Vec<Fault>);

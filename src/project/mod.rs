@@ -1,26 +1,32 @@
 //! Project files as typed values. No SQL is analysed here.
 
 mod connection;
+mod edit;
 mod environment;
 mod fault;
 mod knowledge;
 mod layout;
+mod manifest;
 mod model;
 mod names;
 mod read;
 mod rule;
 mod service;
+mod store;
 mod text;
 mod watch;
+mod write;
 mod yaml;
 
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
 pub use connection::{Connection, ConnectionFields, FileFormat, Profile, Profiles};
+pub use edit::set_project_keys;
 pub use environment::{Discovery, Environment, discover, home};
 pub use fault::{Fault, Faults, Place};
 pub use knowledge::{Dashboard, Document, SavedQuery};
+pub use manifest::{Freshness, MANIFEST, camel_case_keys, is_key};
 pub use model::{
     AccessOperator, Column, ColumnAccess, ColumnKind, ColumnRef, Cube, EnumValue, Hierarchy,
     JoinType, Member, Model, ModelId, ModelSource, Property, Relationship, RelationshipId, RowRule,
@@ -37,8 +43,10 @@ pub use rule::{
 pub use service::{
     Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service,
 };
+pub use store::NewQuery;
 pub use text::{Fingerprint, read_text};
 pub use watch::Watch;
+pub use write::{Readers, replace_file};
 
 /// A project whose files are well formed and whose names all resolve.
 #[derive(Clone, Debug, Default)]

@@ -1,5 +1,6 @@
 //! A project with its connection, and what can be done with a statement.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::config::Config;
@@ -9,7 +10,7 @@ use crate::engine::{
     self, Cancel, Engine, EngineError, Limits, NoDriver, Numbers, Query, Rows, Sink,
 };
 use crate::lineage::Lineage;
-use crate::project::{Environment, Faults, Name, Project};
+use crate::project::{Connection, Environment, Fault, Faults, Name, NewQuery, Place, Project};
 use crate::sql::{self, Catalog, Plan, Properties};
 
 #[derive(Clone, Default)]
@@ -25,6 +26,7 @@ pub struct Pipeline {
     catalog: Arc<Catalog>,
     lineage: Arc<Lineage>,
     config: Config,
+    knows_dialect: bool,
     /// `None` if offline.
     engine: Option<Result<Engine, NoDriver>>,
 }
@@ -60,12 +62,22 @@ impl Pipeline {
         });
         let connection = if *offline { connection.ok() } else { Some(connection?) };
 
+        let knows_dialect = match &connection {
+            Some(connection) => !matches!(connection, Connection::Other { .. }),
+            None => Connection::is_duckdb(&project.data_source),
+        };
         let storage = connection.as_ref().map(engine::storage).unwrap_or_default();
         let catalog = sql::with_stack(|| Catalog::new(Arc::new(project), storage))?;
         let connection = connection.filter(|_| !offline);
         let engine = connection.map(|connection| Engine::connect(&connection, &catalog, *limits));
         let lineage = Lineage::build(&catalog)?;
-        Ok(Self { catalog: Arc::new(catalog), lineage: Arc::new(lineage), config, engine })
+        Ok(Self {
+            catalog: Arc::new(catalog),
+            lineage: Arc::new(lineage),
+            config,
+            knows_dialect,
+            engine,
+        })
     }
 
     pub fn project(&self) -> &Project {
@@ -83,6 +95,23 @@ impl Pipeline {
     /// Why no statement will run although there is a connection.
     pub fn missing_driver(&self) -> Option<&NoDriver> {
         self.engine.as_ref()?.as_ref().err()
+    }
+
+    /// Saves a question with its SQL, which must be one query, and gives the file's path.
+    pub fn store(&self, query: NewQuery<'_>) -> Result<PathBuf, Fault> {
+        let parsed = sql::with_stack(|| sql::parse(query.sql).map(drop));
+        // Another database's grammar cannot be judged here.
+        let error = parsed.err().filter(|error| error.is_denial() || self.knows_dialect());
+        if let Some(error) = error.filter(|_| !query.sql.trim().is_empty()) {
+            let message = format!("the SQL is not saved: {error}");
+            return Err(Fault::new(Place::file("knowledge/sql"), message));
+        }
+        query.store(&self.project().root)
+    }
+
+    /// Whether the project's SQL is in the dialect that is bound and printed here.
+    pub fn knows_dialect(&self) -> bool {
+        self.knows_dialect
     }
 
     pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {

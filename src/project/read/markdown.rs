@@ -7,14 +7,14 @@ use regex::Regex;
 use super::rules;
 
 /// A Markdown file cut at the end of its front matter.
-pub(super) struct Parts<'a> {
+pub struct Parts<'a> {
     /// From the start of the file, so that the parser's line numbers are the file's. The opening
     /// `---` is YAML's own mark of a document.
     pub front_matter: Option<&'a str>,
     pub prose_start: usize,
 }
 
-pub(super) fn split(text: &str) -> Parts<'_> {
+pub fn split(text: &str) -> Parts<'_> {
     let mut lines = lines(text).skip_while(|(_, line)| line.trim().is_empty());
     let opened = lines.next().is_some_and(|(_, line)| line.trim_end() == "---");
     match lines.find(|(_, line)| opened && matches!(line.trim_end(), "---" | "...")) {

@@ -15,10 +15,14 @@ mod scope;
 mod sources;
 mod views;
 
+use std::path::Path;
+
 use serde_json::Value as Json;
 
+pub(super) use self::markdown::split as split_markdown;
 use self::scope::Scope;
 pub(super) use self::sources::Sources;
+use super::environment::read_optional_yaml;
 use super::layout::Role;
 use super::yaml::{Fields, Item};
 use super::{Fault, Faults, Place, Project};
@@ -66,6 +70,11 @@ pub(super) fn project(sources: Sources, keep_written: bool) -> Result<(Project, 
     project.root = sources.root;
     project.warnings = sources.findings.finish()?;
     Ok((project, written.unwrap_or_default()))
+}
+
+/// `wren_project.yml` alone, as it is written.
+pub(super) fn header_json(root: &Path) -> Result<Json, Faults> {
+    read_optional_yaml(&root.join("wren_project.yml"), |root| Some(root.to_verbatim_json()))
 }
 
 impl Reader<'_> {

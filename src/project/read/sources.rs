@@ -50,25 +50,37 @@ impl Source<'_> {
 
 impl<'a> Sources<'a> {
     pub fn on_disk(root: &Path) -> Result<Self, Fault> {
+        Self::listed(root, |_| true, &[])
+    }
+
+    pub fn given(files: &[(&str, &'a str)]) -> Self {
+        Self::new(PathBuf::new(), Findings::default(), with_roles(files))
+    }
+
+    /// `files`, with the rule files of the project at `root`.
+    pub fn given_beside(files: &[(&str, &'a str)], root: Option<&Path>) -> Result<Self, Fault> {
+        match root {
+            Some(root) => {
+                Self::listed(root, |role| matches!(role, Role::Rules | Role::Instructions), files)
+            }
+            None => Ok(Self::given(files)),
+        }
+    }
+
+    fn listed(
+        root: &Path,
+        wanted: fn(Role) -> bool,
+        given: &[(&str, &'a str)],
+    ) -> Result<Self, Fault> {
         let root = root.canonicalize().map_err(|error| {
             Fault::new(Place::file(root), format!("cannot open the project: {error}"))
                 .with_code("invalid_project")
         })?;
         let findings = Findings::default();
         let files = layout::list(&root, &findings);
-        Ok(Self::new(
-            root,
-            findings,
-            files.iter().map(|(path, role)| (path.as_path(), *role, None)),
-        ))
-    }
-
-    pub fn given(files: &[(&str, &'a str)]) -> Self {
-        let files = files.iter().filter_map(|(path, text)| {
-            let path = Path::new(path);
-            Some((path, Role::of(path)?, Some(*text)))
-        });
-        Self::new(PathBuf::new(), Findings::default(), files)
+        let files = files.iter().filter(|(_, role)| wanted(*role));
+        let files = files.map(|(path, role)| (path.as_path(), *role, None));
+        Ok(Self::new(root, findings, files.chain(with_roles(given))))
     }
 
     fn new<'p>(
@@ -156,4 +168,13 @@ impl<'a> Sources<'a> {
         let digest = text::digest_of(read.iter().map(|(path, file)| (path.as_str(), &file.digest)));
         (digest, read.into_iter().map(|(_, file)| file).collect())
     }
+}
+
+fn with_roles<'p, 'a>(
+    files: &'p [(&'p str, &'a str)],
+) -> impl Iterator<Item = (&'p Path, Role, Option<&'a str>)> {
+    files.iter().filter_map(|(path, text)| {
+        let path = Path::new(*path);
+        Some((path, Role::of(path)?, Some(*text)))
+    })
 }

@@ -82,7 +82,7 @@ impl<'a> Fields<'a> {
 }
 
 /// `isHidden` to `is_hidden`. Other spellings are left to be reported as near misses.
-pub(super) fn snake_case(key: &str) -> Cow<'_, str> {
+pub fn snake_case(key: &str) -> Cow<'_, str> {
     if !key.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return key.into();
     }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde_json::Value as Json;
 
 use super::tree::{Node, Value};
-use super::{Fields, Resolved};
+use super::{Fields, Resolved, snake_case};
 use crate::project::fault::Findings;
 use crate::project::{Fault, Name, Place, names};
 
@@ -208,20 +208,30 @@ impl<'a> Item<'a> {
         self.is_map().then(|| Fields::new(self, entries))
     }
 
-    /// The value as YAML 1.1 types it. A date stays text.
+    /// The value as YAML 1.1 types it. A date stays text, and so does a name such as `no`.
     pub fn to_json(self) -> Json {
-        self.json_with(&|_, typed| typed)
+        self.json_with(&|key, text, typed| match &*snake_case(key) {
+            "name" | "catalog" | "schema" | "table" | "primary_key" | "models" | "base_object"
+            | "relationship" | "expression"
+                if !typed.is_null() =>
+            {
+                text.into()
+            }
+            _ => typed,
+        })
     }
 
     /// Like [`Self::to_json`], but what would change its spelling, such as `007`, stays text.
     pub fn to_verbatim_json(self) -> Json {
-        self.json_with(&|text, typed| match typed.is_null() || text == typed.to_string().as_str() {
-            true => typed,
-            false => text.into(),
-        })
+        self.json_with(
+            &|_, text, typed| match typed.is_null() || text == typed.to_string().as_str() {
+                true => typed,
+                false => text.into(),
+            },
+        )
     }
 
-    fn json_with(self, scalar: &impl Fn(&str, Json) -> Json) -> Json {
+    fn json_with(self, scalar: &impl Fn(&str, &str, Json) -> Json) -> Json {
         let Some(text) = self.node.scalar() else {
             return match self.is_list() {
                 true => self.list().map(|item| item.json_with(scalar)).collect(),
@@ -239,6 +249,6 @@ impl<'a> Item<'a> {
             Resolved::Float(value) => value.into(),
             Resolved::Text => return text.into(),
         };
-        scalar(text, typed)
+        scalar(self.key, text, typed)
     }
 }
