@@ -12,4 +12,5 @@ pub mod policy;
 pub mod project;
 pub mod rules;
 pub mod sql;
+pub mod suite;
 pub mod unmanaged;

@@ -3,6 +3,8 @@
 mod audit;
 mod demo;
 mod failure;
+mod offline;
+mod policy;
 mod serve;
 
 use std::process::ExitCode;
@@ -31,6 +33,9 @@ enum Command {
     Audit(Box<audit::Args>),
     /// Create a sample shop here and send real requests through the gateway
     Demo,
+    /// Test the policy and the rules
+    #[command(subcommand)]
+    Policy(policy::Policy),
     /// Run a server
     #[command(subcommand)]
     Serve(serve::Serve),
@@ -41,6 +46,7 @@ impl Command {
         match self {
             Self::Audit(args) => audit::run(*args),
             Self::Demo => demo::run(),
+            Self::Policy(command) => command.run(),
             Self::Serve(command) => command.run(),
         }
     }

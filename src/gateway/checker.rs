@@ -26,7 +26,7 @@ pub struct Caller {
     pub(super) access: Arc<Access>,
     pub(super) properties: Arc<Properties>,
     pub(super) exposure: Exposure,
-    context: OnceLock<Context>,
+    pub(super) context: OnceLock<Context>,
 }
 
 impl Caller {
@@ -73,16 +73,27 @@ impl Checker {
     /// The service's caller in `session`, which is [`DIRECT`](crate::policy::Principal::DIRECT)
     /// outside any.
     pub fn caller(&self, session: &str) -> Caller {
-        let access = Arc::new(self.policies.access(session));
-        let properties = Arc::new(Properties::default());
-        let exposure = Exposure::new(
+        self.caller_with(self.policies.access(session))
+    }
+
+    pub(super) fn caller_with(&self, access: Access) -> Caller {
+        let (access, properties) = (Arc::new(access), Arc::new(Properties::default()));
+        Caller {
+            exposure: self.exposure(&access, &properties),
+            access,
+            properties,
+            context: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn exposure(&self, access: &Arc<Access>, properties: &Arc<Properties>) -> Exposure {
+        Exposure::new(
             Arc::clone(&self.catalog),
             Arc::clone(&self.lineage),
-            Arc::clone(&access),
-            Arc::clone(&properties),
+            Arc::clone(access),
+            Arc::clone(properties),
             &self.policies.capability().id,
-        );
-        Caller { access, properties, exposure, context: OnceLock::new() }
+        )
     }
 
     /// Asks whether the caller may use `tool` at all. It comes first, since a denial outranks

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::thread;
 
 use super::Checker;
-use crate::engine::storage;
 use crate::policy::{Capability, Policies};
 use crate::project::{Fault, Faults, Fingerprint, Place, Project, Service};
-use crate::sql::{self, Catalog};
+use crate::sql;
 
 /// Where a service's files are, and what the operator chose on the command line.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +35,12 @@ impl Checker {
     /// Reads a service's files, and opens neither its database nor its audit log.
     pub fn load(settings: &Settings) -> Result<Self, Faults> {
         let Sources { project, service, policies, files: _ } = Sources::read(settings)?;
-        let connection = service.connection(&project, settings.profile.as_deref())?;
-        Self::new(Catalog::new(project, storage(&connection))?, policies)
+        // A machine that only checks, as in CI, may have neither the profile nor its secrets.
+        let connection = match service.connection(&project, settings.profile.as_deref()) {
+            Err(faults) if settings.profile.is_some() => return Err(faults),
+            connection => connection.ok(),
+        };
+        Self::offline(project, connection.as_ref(), policies)
     }
 }
 

@@ -63,6 +63,29 @@ impl Policies {
         &self.capability
     }
 
+    /// What stands in for a service file where there is none: no policy, and everything shown.
+    pub fn open(project: &Name) -> Self {
+        Self {
+            files: Arc::default(),
+            caller: Name::new_static("anyone"),
+            project: project.clone(),
+            preset: Name::new_static("full"),
+            capability: Capability::default(),
+        }
+    }
+
+    /// The access that a caller of another name would have outside any session.
+    pub fn access_of(&self, caller: &str) -> Access {
+        let own = self.access(Principal::DIRECT).principal().clone();
+        Access::new(Arc::clone(&self.files), Principal { caller: caller.into(), ..own })
+    }
+
+    /// The ids of the policies that the operator wrote, as a decision names them.
+    pub fn own_ids(&self) -> impl Iterator<Item = Name> {
+        let own = self.files.split_last().map_or(&[][..], |(_built_in, own)| own);
+        own.iter().flat_map(CedarFile::ids)
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = &Fault> {
         self.files.iter().flat_map(CedarFile::warnings)
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 /// A position in a file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct Place {
     /// Relative to the project for its sources; as the user named it for any other file.
     pub file: Arc<Path>,
@@ -47,7 +47,7 @@ impl fmt::Display for Place {
 }
 
 /// One thing that is wrong.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Fault {
     pub place: Place,
     /// One lower-case line, with the user's input in backticks.
@@ -139,7 +139,7 @@ impl miette::Diagnostic for Faults {}
 
 /// Collects what readers on several threads find, so that none has to stop at its first fault.
 #[derive(Debug, Default)]
-pub(super) struct Findings {
+pub(crate) struct Findings {
     faults: Mutex<Faults>,
     warnings: Mutex<Faults>,
 }

@@ -16,7 +16,7 @@ mod store;
 mod text;
 mod watch;
 mod write;
-mod yaml;
+pub(crate) mod yaml;
 
 use std::ops::Index;
 use std::path::{Path, PathBuf};
@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 pub use connection::{Connection, ConnectionFields, FileFormat, Profile, Profiles};
 pub use edit::set_project_keys;
 pub use environment::{Discovery, Environment, discover, home};
+pub(crate) use fault::Findings;
 pub use fault::{Fault, Faults, Place};
 pub use knowledge::{Dashboard, Document, SavedQuery};
 pub use manifest::{Freshness, MANIFEST, camel_case_keys, is_key};

@@ -8,6 +8,7 @@ mod functions;
 mod gateway;
 mod mcp;
 mod policy;
+mod policy_test;
 mod project;
 mod project_rules;
 mod project_service;

@@ -1,36 +1,13 @@
-//! The shop's model-labelled cases, through the real binary. Rows are compared with those that
-//! DuckDB gives for the caller's own text.
+//! The shop's model-labelled cases, through the real binary. `wren policy test` judges them, and a
+//! server's rows are compared with those that DuckDB gives for the caller's own text.
 
-use serde::Deserialize;
 use serde_json::Value;
 use wren::engine::Numbers;
 use wren::engine::duckdb::Unrestricted;
 use wren::project::{ColumnKind, ModelSource, Project};
+use wren::suite::{Case, Expect, Suite};
 
-use crate::support::{Client, Shop};
-
-#[derive(Deserialize)]
-struct Suite {
-    cases: Vec<Case>,
-}
-
-#[derive(Deserialize)]
-struct Case {
-    name: String,
-    sql: String,
-    expect: Expect,
-    #[serde(default)]
-    rules: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Expect {
-    Allow,
-    Reject,
-    Deny,
-    Refuse,
-}
+use crate::support::{Client, Shop, run};
 
 macro_rules! suites {
     ($($name:ident),*) => {$(
@@ -45,8 +22,11 @@ suites!(denied_columns, statements, test_orders);
 
 fn run_suite(name: &str) {
     let shop = Shop::new();
-    let suite: Suite = serde_saphyr::from_str(&shop.read(&format!("tests/{name}.yml"))).unwrap();
-    assert!(!suite.cases.is_empty());
+    let path = format!("tests/{name}.yml");
+    let verdicts = run(shop.wren(&["policy", "test", &path]));
+    assert_eq!(verdicts.code, 0, "{}{}", verdicts.stdout, verdicts.stderr);
+
+    let suite = Suite::parse(path.as_ref(), &shop.read(&path)).unwrap();
     let (mut client, mut plain) = (shop.serve(&[]), ungoverned(&shop));
     let faults = suite.cases.iter().filter_map(|case| {
         let fault = judge(case, &mut client, &mut plain).err()?;
@@ -60,22 +40,12 @@ fn judge(case: &Case, client: &mut Client, plain: &mut Unrestricted) -> Result<(
     let mut reply = client.run_sql(&case.sql);
     reply["receipt"].take();
     let require = |holds: bool, what: &str| holds.then_some(()).ok_or(format!("{what}: {reply}"));
-    let statuses: &[&str] = match case.expect {
-        Expect::Allow => &["completed"],
-        Expect::Reject => &["rejected"],
-        Expect::Deny => &["denied"],
-        Expect::Refuse => &["rejected", "denied"],
-    };
-    require(statuses.contains(&reply["status"].as_str().unwrap()), "wrong status")?;
-
-    let broken = reply["rules"].as_array().into_iter().flatten();
-    let broken: Vec<_> = broken.filter_map(|label| label.as_str()?.split(':').next()).collect();
-    require(case.rules.iter().all(|rule| broken.contains(&rule.as_str())), "a rule is missing")?;
-
+    let is_allowed = case.expect == Expect::Allow;
+    require((reply["status"] == "completed") == is_allowed, "the server disagrees")?;
     if let Some(repair) = reply["suggested_sql"].as_str() {
         require(client.run_sql(repair)["status"] == "completed", "the repair fails")?;
     }
-    if case.expect == Expect::Allow {
+    if is_allowed {
         let (columns, rows) = plain.query(&case.sql, Numbers::Portable).unwrap();
         let expected = cells(&serde_json::json!(columns), &rows.json.parse().unwrap());
         require(cells(&reply["columns"], &reply["rows"]) == expected, "wrong rows")?;

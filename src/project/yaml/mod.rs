@@ -8,7 +8,8 @@ mod item;
 mod scalar;
 mod tree;
 
-pub(super) use fields::{Fields, snake_case};
-pub(super) use item::Item;
+pub(crate) use fields::Fields;
+pub(super) use fields::snake_case;
+pub(crate) use item::Item;
 pub(super) use scalar::{Resolved, decimal};
-pub(super) use tree::Document;
+pub(crate) use tree::Document;
