@@ -90,6 +90,10 @@ pub enum Error {
     #[diagnostic(help("name the `audit.sqlite` file, and keep any `-wal` file beside it"))]
     NotALog { path: PathBuf },
 
+    #[error("record {seq} is malformed")]
+    #[diagnostic(help("run `wren audit verify`"))]
+    Unreadable { seq: u64 },
+
     #[error("the audit log `{path}` changed while it was being read")]
     #[diagnostic(help("a server has just started or stopped; run the command again"))]
     ChangedWhileRead { path: PathBuf },

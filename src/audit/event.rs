@@ -57,6 +57,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether the statement ran and its result was released. A dry run completes without that.
+    pub fn delivered(&self) -> bool {
+        self.decision == Decision::Completed && self.row_count.is_some()
+    }
+
     /// The rules that the statement, as the caller wrote it, did not keep or set aside.
     pub fn rules_broken(&self) -> impl Iterator<Item = &str> {
         let kept = |verdict| matches!(verdict, Verdict::Satisfied | Verdict::NotApplicable);

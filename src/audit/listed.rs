@@ -32,13 +32,14 @@ pub struct Listed {
 
 impl Listed {
     /// What [`Self::cells`] gives.
-    pub const HEADINGS: [&str; 15] = [
+    pub const HEADINGS: [&str; 16] = [
         "record",
         "time",
         "event",
         "caller",
         "tool",
         "code",
+        "delivered",
         "rules_broken",
         "columns_read",
         "columns_denied",
@@ -131,6 +132,7 @@ impl Listed {
             facts.caller.id.clone(),
             facts.tool.clone(),
             facts.code.clone().unwrap_or_default(),
+            self.facts.as_ref().map_or("", |it| if it.delivered() { "yes" } else { "no" }).into(),
             joined(facts.rules_broken().map(String::from)),
             joined(qualified(&facts.columns_read)),
             joined(qualified(&facts.columns_denied)),
@@ -173,7 +175,7 @@ fn asked(request: &str) -> Option<String> {
 }
 
 /// `model.column` for each column, and the bare model where only its rows were counted.
-pub(super) fn qualified(columns: &Columns) -> impl Iterator<Item = String> {
+pub fn qualified(columns: &Columns) -> impl Iterator<Item = String> {
     columns.iter().flat_map(|(model, columns)| {
         let bare = columns.is_empty().then(|| model.clone());
         columns.iter().map(move |column| format!("{model}.{column}")).chain(bare)

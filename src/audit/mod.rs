@@ -39,7 +39,7 @@ pub use event::{
 };
 pub use handover::NewFile;
 pub use keys::PublicKey;
-pub use listed::{Listed, visible};
+pub use listed::{Listed, qualified, visible};
 pub use log::{Log, Options};
 pub use reader::Reader;
 pub use receipt::{Receipt, Signed};

@@ -21,6 +21,10 @@ pub struct Filter {
     pub kind: Option<String>,
     /// Matches exactly: two callers may differ in case alone, and an erasure must not hit both.
     pub caller: Option<String>,
+    pub session: Option<String>,
+    pub tool: Option<String>,
+    /// Only requests whose statement ran, and whose result was released.
+    pub delivered: bool,
     /// Any of these.
     pub decisions: Vec<Decision>,
     /// A rule that the request broke or set aside.
@@ -88,6 +92,9 @@ impl Filter {
         };
         (self.decisions.is_empty() || facts.is_some_and(|it| self.decisions.contains(&it.decision)))
             && holds(&self.caller, &|facts, id| facts.caller.id == id)
+            && holds(&self.session, &|facts, id| facts.session.as_deref() == Some(id))
+            && holds(&self.tool, &|facts, name| same(&facts.tool, name))
+            && (!self.delivered || facts.is_some_and(Request::delivered))
             && holds(&self.rule, &|facts, id| facts.rules_broken().any(|rule| same(rule, id)))
             && holds(&self.model, &|facts, name| touched(facts).any(|(model, _)| same(model, name)))
             && holds(&self.column, &|facts, name| {

@@ -17,7 +17,15 @@
  * @property {Record<string, Version>} versions
  */
 
-const DECISIONS = ["completed", "rejected", "denied", "failed", "unavailable", "cancelled"];
+const MEANINGS = {
+  completed: "answered",
+  rejected: "broke a rule, or was invalid",
+  denied: "not permitted",
+  failed: "database error or timeout",
+  unavailable: "service was not answering",
+  cancelled: "withdrawn by the caller",
+};
+const DECISIONS = Object.keys(MEANINGS);
 const OTHER_EVENTS = ["started", "loaded", "sources_changed", "key", "erasure", "unreadable"];
 const PAGE_ROWS = 50;
 const MOST_NAMES = 300;
@@ -83,9 +91,10 @@ function stack(className, length, name, counts, most) {
 }
 
 function drawTiles() {
-  for (const decision of DECISIONS) {
+  for (const [decision, meaning] of Object.entries(MEANINGS)) {
     const count = element("b", "", figure(totals.decisions[decision] ?? 0));
-    const tile = element("button", "tile", count, element("span", `event ${decision}`, decision));
+    const name = element("span", `event ${decision}`, decision);
+    const tile = element("button", "tile", count, name, element("small", "", meaning));
     tile.onclick = () => choose(null, decision);
     byId("tiles").append(tile);
   }
@@ -217,6 +226,8 @@ function conditions() {
     const { heading, name } = chosen;
     const listed = (/** @type {string} */ cell) => `, ${cell}, `.includes(`, ${name}, `);
     tests.push(on(heading, heading === "caller" ? (cell) => cell === name : listed));
+    // As in the chart, a dry run has read nothing.
+    if (heading === "columns_read") tests.push(on("delivered", (cell) => cell === "yes"));
   }
   for (const word of words) tests.push((/** @type {string} */ it) => it.toLowerCase().includes(word));
   return tests;

@@ -53,7 +53,7 @@ impl Totals {
         count(self.callers.entry(facts.caller.id.clone()).or_default());
         facts.rules_broken().for_each(|rule| count(self.rules.entry(rule.into()).or_default()));
         qualified(&facts.columns_denied).for_each(|it| count(self.denied.entry(it).or_default()));
-        if facts.decision == Decision::Completed && facts.row_count.is_some() {
+        if facts.delivered() {
             qualified(&facts.columns_read).for_each(|it| count(self.read.entry(it).or_default()));
         }
     }

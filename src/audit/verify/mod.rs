@@ -60,11 +60,13 @@ fn verify_once(check: Check<'_>) -> Result<Verification, Error> {
             }
         };
         outcome.add_genuine(witness, signed, check.requests);
-        if let Some(chain) = chain.as_ref().filter(|chain| chain.problem.is_none()) {
-            match chain.contradiction(&witness.name, &signed.statement)? {
-                Some(problem) => outcome.add_problem(problem),
-                None => outcome.anchor(signed.statement.seq),
+        let Some(chain) = chain.as_ref().filter(|chain| chain.problem.is_none()) else { continue };
+        for Signed { statement, .. } in signed {
+            if let Some(problem) = chain.contradiction(&witness.name, statement)? {
+                outcome.add_problem(problem);
+                break;
             }
+            outcome.anchor(statement.seq);
         }
     }
     for asked in check.requests {

@@ -58,14 +58,18 @@ impl Verification {
         self.log = Some(log);
     }
 
-    pub(super) fn add_genuine(&mut self, witness: &Witness, signed: &Signed, requests: &[Asked]) {
-        let (name, seq) = (&witness.name, signed.statement.seq);
+    pub(super) fn add_genuine(&mut self, witness: &Witness, signed: &[Signed], requests: &[Asked]) {
+        let (name, seq) = (&witness.name, signed.last().map_or(0, |last| last.statement.seq));
         let claim = match requests.iter().find(|asked| witness.answers(asked)) {
             Some(asked) => format!("the reply that the gateway gave to `{}`", asked.name),
             None if witness.is_receipt() => "a reply that the gateway gave".into(),
+            None if signed.len() > 1 => {
+                format!("{} checkpoints that the gateway signed", signed.len())
+            }
             None => "a checkpoint that the gateway signed".into(),
         };
-        self.proved.push(format!("`{name}` is {claim}, unchanged (record {seq})."));
+        let reach = if signed.len() > 1 { "up to " } else { "" };
+        self.proved.push(format!("`{name}` is {claim}, unchanged ({reach}record {seq})."));
     }
 
     pub(super) fn add_problem(&mut self, problem: Problem) {

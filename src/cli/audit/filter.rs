@@ -28,6 +28,15 @@ pub struct Filters {
     /// By this caller
     #[arg(long, value_name = "ID")]
     caller: Option<String>,
+    /// In this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// That called this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// That got data from the database: no refusals, no dry runs
+    #[arg(long)]
+    delivered: bool,
     /// With any of these decisions
     #[arg(long, value_delimiter = ',', value_parser = decision(), ignore_case = true)]
     decision: Vec<Decision>,
@@ -59,6 +68,9 @@ impl Filters {
             before: self.until.or(self.during).map(|period| period.end).or(self.older_than),
             kind: self.kind.clone(),
             caller: self.caller.clone(),
+            session: self.session.clone(),
+            tool: self.tool.clone(),
+            delivered: self.delivered,
             decisions: self.decision.clone(),
             rule: self.rule.clone(),
             model: self.model.clone(),
@@ -69,8 +81,21 @@ impl Filters {
 
     /// The conditions in words. `None` if there are none.
     pub fn describe(&self) -> Option<String> {
-        let Filter { records, from, before, kind, caller, decisions, rule, model, column, text } =
-            self.filter();
+        let Filter {
+            records,
+            from,
+            before,
+            kind,
+            caller,
+            session,
+            tool,
+            delivered,
+            decisions,
+            rule,
+            model,
+            column,
+            text,
+        } = self.filter();
         let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(" or "));
         let conditions = [
             (
@@ -81,6 +106,9 @@ impl Filters {
             ("before", before.map(|time| format!("{time:.0}"))),
             ("kind", kind),
             ("caller", caller),
+            ("session", session),
+            ("tool", tool),
+            ("data", delivered.then(|| "delivered".into())),
             ("decision", list(decisions.iter().map(|it| it.name().into()).collect())),
             ("rule", rule),
             ("model", model),

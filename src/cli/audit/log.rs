@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use tabled::builder::Builder;
-use tabled::settings::{Padding, Style};
+use serde_json::Value;
 
 use super::filter::Filters;
+use super::formats::{csv, json_lines, table};
+use super::groups::{Group, Grouping};
 use super::options::Source;
 use super::print;
-use crate::audit::{Listed, Reader, counted, visible};
+use crate::audit::{Listed, Reader, counted};
 use crate::cli::Outcome;
 
 const TABLE_ROWS: usize = 50;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Show only the last N matches [default: 50 for a table, otherwise all]
     #[arg(long, value_name = "N")]
     last: Option<usize>,
+    /// Count the matching requests for each of these, instead of listing them
+    #[arg(long, value_enum, conflicts_with = "last")]
+    by: Option<Grouping>,
     #[command(flatten)]
     filters: Filters,
 }
@@ -40,8 +44,13 @@ enum Format {
     Csv,
 }
 
-pub fn run(Args { source, format, last, filters }: Args) -> Outcome {
+pub fn run(Args { source, format, last, by, filters }: Args) -> Outcome {
     let (log, filter) = (Reader::open(&source.path()?)?, filters.filter());
+    if let Some(by) = by {
+        let groups = by.count(log.search(&filter))?;
+        print(|out| summary(out, format, by, &groups))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let (mut failure, mut matches) = (None, 0);
     let found = log.search(&filter).map_while(|it| it.map_err(|error| failure = Some(error)).ok());
     let found = found.inspect(|_| matches += 1);
@@ -51,9 +60,12 @@ pub fn run(Args { source, format, last, filters }: Args) -> Outcome {
         None => Box::new(found),
     };
     print(|out| match format {
-        Format::Table => table(out, found),
-        Format::Jsonl => json_lines(out, found),
-        Format::Csv => csv(out, found),
+        Format::Table => {
+            let headings = ["RECORD", "TIME (UTC)", "EVENT", "CALLER", "REQUEST OR DETAIL"];
+            table(out, headings, found.map(|listed| brief(&listed)))
+        }
+        Format::Jsonl => json_lines(out, found.map(|listed| listed.to_json())),
+        Format::Csv => csv(out, Listed::HEADINGS, found.map(|listed| listed.cells())),
     })?;
     failure.map_or(Ok(()), Err)?;
     if format == Format::Table {
@@ -77,54 +89,20 @@ fn last_of(found: impl Iterator<Item = Listed>, count: usize) -> VecDeque<Listed
     kept
 }
 
-fn table(out: &mut dyn Write, found: impl Iterator<Item = Listed>) -> io::Result<()> {
-    let clip = |text: &str, width: usize| {
-        let text = visible(text).split_whitespace().collect::<Vec<_>>().join(" ");
-        if text.chars().count() > width { format!("{text:.0$}…", width - 1) } else { text }
-    };
-    let mut table = Builder::default();
-    table.push_record(["RECORD", "TIME (UTC)", "EVENT", "CALLER", "REQUEST OR DETAIL"]);
-    for listed in found {
-        let caller = listed.facts.as_ref().map_or("", |facts| &facts.caller.id);
-        let time = listed.moment().replace('T', " ").replace('Z', "");
-        let (event, text) = (clip(listed.event(), 16), clip(&listed.text(), 60));
-        table.push_record([listed.seq.to_string(), time, event, clip(caller, 32), text]);
+fn brief(listed: &Listed) -> [String; 5] {
+    let caller = listed.facts.as_ref().map_or("", |facts| &facts.caller.id);
+    let time = listed.moment().replace('T', " ").replace('Z', "");
+    [listed.seq.to_string(), time, listed.event().into(), caller.into(), listed.text()]
+}
+
+fn summary(out: &mut dyn Write, format: Format, by: Grouping, groups: &[Group]) -> io::Result<()> {
+    let headings = [by.name(), "requests", "delivered", "first", "last"];
+    let values = groups.iter().map(Group::values);
+    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match format {
+        Format::Table if groups.is_empty() => writeln!(out, "No matching requests."),
+        Format::Table => table(out, headings, values.map(|row| row.map(text))),
+        Format::Csv => csv(out, headings, values.map(|row| row.map(text))),
+        Format::Jsonl => json_lines(out, values.map(|row| headings.into_iter().zip(row).collect())),
     }
-    if table.count_records() == 1 {
-        return Ok(());
-    }
-    let table = table.build().with(Style::empty()).with(Padding::new(0, 2, 0, 0)).to_string();
-    table.lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
-}
-
-fn json_lines(out: &mut dyn Write, mut found: impl Iterator<Item = Listed>) -> io::Result<()> {
-    found.try_for_each(|listed| writeln!(out, "{}", visible(&listed.to_json().to_string())))
-}
-
-fn csv(out: &mut dyn Write, mut found: impl Iterator<Item = Listed>) -> io::Result<()> {
-    // Without the mark, Excel takes the file for a legacy encoding.
-    out.write_all("\u{feff}".as_bytes())?;
-    let mut writer = csv::Writer::from_writer(out);
-    // The library's own conversion would hide a closed pipe.
-    let cause = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(cause) => cause,
-        other => io::Error::other(format!("{other:?}")),
-    };
-    writer.write_record(Listed::HEADINGS).map_err(cause)?;
-    found
-        .try_for_each(|listed| writer.write_record(listed.cells().map(|cell| inert(&cell))))
-        .map_err(cause)?;
-    writer.flush()
-}
-
-/// Keeps a spreadsheet from running a cell as a formula. Where the list separator is `;`, a cell
-/// may also begin after any `;`, tab or line break, whatever the quotes say.
-fn inert(cell: &str) -> String {
-    let line = visible(cell).replace('\n', "\\n").replace('\t', "\\t");
-    let parts = line.split(';').map(|part| {
-        let start = part.trim_start_matches(|it: char| it.is_whitespace() || it == '"');
-        let formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        format!("{}{part}", if formula { "'" } else { "" })
-    });
-    parts.collect::<Vec<_>>().join(";")
 }

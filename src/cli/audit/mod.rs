@@ -4,6 +4,8 @@ mod checkpoint;
 mod copy;
 mod erase;
 mod filter;
+mod formats;
+mod groups;
 mod key;
 mod log;
 mod options;

@@ -68,7 +68,7 @@ impl Keys {
 pub struct Evidence {
     #[command(flatten)]
     keys: Keys,
-    /// What `wren audit checkpoint` printed earlier (repeatable)
+    /// A file of earlier checkpoints, or of lines from `audit_path` (repeatable)
     #[arg(long, value_name = "FILE")]
     checkpoint: Vec<PathBuf>,
     /// A saved reply, with its `receipt` (repeatable)

@@ -15,7 +15,7 @@ def use_intact(page: Page) -> None:
     expect(page.locator("#verdict h2")).to_contain_text("INTACT: 123 records")
     expect(page.locator(".tile b")).to_have_text(["120", "0", "1", "0", "0", "0"])
     expect(page.locator("#callers .number")).to_have_text(["60", "60", "1"])
-    expect(page.locator("#read .bar")).to_have_text(["orders.amount120"])
+    expect(page.locator("#read .bar")).to_have_text(["orders.amount119"])
     expect(page.locator("#timeline i.completed").first).to_be_visible()
     for chart in ("callers", "rules", "denied", "versions"):
         expect(page.locator(f"#{chart}")).to_contain_text(HOSTILE)
@@ -31,6 +31,8 @@ def use_intact(page: Page) -> None:
     expect(rows.locator(".number")).to_have_text([str(seq) for seq in range(22, 2, -2)])
     expect(page.locator("#older")).to_be_disabled()
     page.click("#chosen")
+    page.click("#read .bar")
+    expect(status).to_have_text("1 to 50 of 119")
     page.click("#rules .bar")
     expect(rows.locator(".number")).to_have_text(["123"])
     page.click("#chosen")

@@ -112,6 +112,7 @@ fn facts(caller: &str) -> Request {
         tool: "run_sql".into(),
         decision: Decision::Completed,
         columns_read: [("orders".into(), BTreeSet::from(["amount".into()]))].into(),
+        row_count: Some(1),
         ..Request::default()
     }
 }

@@ -36,7 +36,9 @@ fn the_report_works_in_a_browser_and_hostile_text_stays_text() {
     // Long enough to fill several of the report's blocks.
     for number in 0..120 {
         let sql = format!("SELECT 'needle{number}x' -- {}", "padding ".repeat(6000));
-        record(&log, facts(["ana", "__proto__"][number % 2]), &sql).unwrap();
+        let row_count = (number > 0).then_some(1);
+        let facts = Request { row_count, ..facts(["ana", "__proto__"][number % 2]) };
+        record(&log, facts, &sql).unwrap();
     }
     let denied = Request {
         decision: Decision::Denied,

@@ -27,8 +27,12 @@ fn filters_pick_the_right_records() {
         columns_denied: [("customers".into(), BTreeSet::from(["email".into()]))].into(),
         ..facts("bob")
     };
-    let rejected =
-        Request { decision: Decision::Rejected, rules: ruled(Verdict::Violated), ..facts("ana") };
+    let rejected = Request {
+        decision: Decision::Rejected,
+        rules: ruled(Verdict::Violated),
+        session: Some("s1".into()),
+        ..facts("ana")
+    };
     let kept = Request { rules: ruled(Verdict::Satisfied), ..facts("ana") };
     for (facts, sql) in [(kept, "SELECT 'Ünï'"), (denied, "SELECT email"), (rejected, "SELECT 4")]
     {
@@ -50,6 +54,7 @@ fn filters_pick_the_right_records() {
         ("--until 2021-03-01T00:00", &[1]),
         ("--since 2021-04-01T02:00+02:00", &[4]),
         ("--caller ana", &[2, 4]),
+        ("--session s1", &[4]),
         ("--decision Denied,rejected", &[3, 4]),
         ("--rule no-test-orders", &[4]),
         ("--model Products", &[3]),
@@ -72,7 +77,25 @@ fn filters_pick_the_right_records() {
     3 matching records.
     ");
 
+    insta::assert_snapshot!(site.output("log --log log --by caller"), @r"
+    CALLER  REQUESTS  DELIVERED  FIRST                 LAST
+    ana     2         1          2021-03-01T00:00:00Z  2021-04-01T00:00:00Z
+    bob     1         0          2021-03-31T23:59:59Z  2021-03-31T23:59:59Z
+    ");
+    for (by, expected) in [
+        ("day", "2021-03-01:1 2021-03-31:1 2021-04-01:1 "),
+        ("column", "orders.amount:2 customers.email:1 products:1 "),
+        ("rule", "no-test-orders:1 "),
+        ("decision", "completed:1 denied:1 rejected:1 "),
+    ] {
+        let lines = site.output(&format!("log --log log --format jsonl --by {by}"));
+        let groups = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let counts = groups.map(|it| format!("{}:{} ", it[by].as_str().unwrap(), it["requests"]));
+        assert_eq!(counts.collect::<String>(), expected);
+    }
+
     site.edit("UPDATE records SET record = 'x' WHERE seq = 3");
+    site.expect("log --log log --by caller", 2, "record 3 is malformed");
     assert_eq!(site.found("--caller ana"), [2, 3, 4], "an unreadable record is never hidden");
 }
 
@@ -94,7 +117,14 @@ fn hostile_text_stays_text_in_a_terminal_and_a_spreadsheet() {
     for text in hostile {
         ask(&log, text, text).unwrap();
     }
-    for command in ["log", "log --format jsonl", "log --format csv", "show 10", "show 10 --json"] {
+    for command in [
+        "log",
+        "log --format jsonl",
+        "log --format csv",
+        "show 10",
+        "show 10 --json",
+        "log --by caller",
+    ] {
         let output = site.output(&format!("{command} --log log"));
         assert!(!output.contains(['\u{1b}', '\u{9b}', '\r', '\u{202e}', '\u{e0041}']), "{command}");
     }

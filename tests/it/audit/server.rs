@@ -48,6 +48,32 @@ fn assert_withheld(reply: &Value) {
 }
 
 #[test]
+fn who_read_a_column_counts_views_but_no_refusal_or_dry_run() {
+    let shop = Shop::new();
+    let mut client = shop.serve(&[]);
+    let through_view = "SELECT sum(amount) FROM completed_sales";
+    let [planned, read, refused] = [
+        client.dry_plan(through_view),
+        client.run_sql(through_view),
+        client.run_sql("SELECT sum(amount) FROM orders"),
+    ]
+    .map(|reply| reply["receipt"]["seq"].to_string());
+    client.run_sql(SQL);
+    let found = |filter: &str| {
+        let args = ["audit", "log", "--format=csv", "--column=orders.amount", filter];
+        let sheet = run(shop.wren(&args)).stdout;
+        sheet
+            .lines()
+            .skip(1)
+            .map(|line| line.split(',').next().unwrap().into())
+            .collect::<Vec<String>>()
+    };
+    assert_eq!(found("--delivered"), [read.as_str()]);
+    assert_eq!(found("--tool=dry_plan"), [planned.as_str()]);
+    assert_eq!(found("--caller=shop-analyst"), [planned, read, refused]);
+}
+
+#[test]
 fn a_kill_loses_no_record_whose_reply_was_sent() {
     let (shop, mut random, mut replies) = (Shop::new(), fastrand::Rng::with_seed(2), Vec::new());
     for _ in 0..5 {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use wren::audit::PublicKey;
+use wren::audit::{Log, Options, PublicKey};
 
 use super::{Site, ask, edit, request};
 
@@ -80,6 +80,39 @@ fn a_cut_tail_fails_against_a_checkpoint_or_receipt() {
     site.expect("verify --log log --receipt reply", 2, "there is no audit log");
     drop(site.open());
     site.expect("verify --log log --receipt reply", 1, "from another log");
+}
+
+#[test]
+fn every_checkpoint_in_a_file_counts_and_so_does_the_json_lines_copy() {
+    let site = Site::new();
+    let mut heads = String::new();
+    let log = Log::open(Options { mirror: Some(site.path("lines")), ..site.options() }).unwrap();
+    for _ in 0..3 {
+        ask(&log, "ana", "SELECT 1").unwrap();
+        heads += &site.output("checkpoint --log log");
+    }
+    drop(log);
+    site.save("heads", &heads);
+    site.expect("verify --log log --checkpoint heads", 0, "3 checkpoints that the gateway signed");
+    let lines = fs::read_to_string(site.path("lines")).unwrap();
+    let mut shipped: Value = serde_json::from_str(lines.lines().last().unwrap()).unwrap();
+    shipped["host"] = json!("gateway-1");
+    let fields = shipped["record"].as_object().unwrap().clone();
+    shipped["record"] = fields.into_iter().rev().collect();
+    site.save("shipped", format!("{shipped:#}"));
+    site.expect("verify --log log --checkpoint shipped", 0, "Records 1 to 4: as when");
+    site.save("forged", lines.replacen("ana", "bob", 1));
+    site.expect("verify --log log --checkpoint forged", 1, "`forged` was changed");
+    site.save("empty", "\n");
+    site.expect("verify --log log --checkpoint empty", 2, "it is empty");
+
+    // The newest checkpoint agrees with the rewritten log, and the older ones do not.
+    site.edit("DELETE FROM records WHERE seq > 2");
+    (0..3).for_each(|_| drop(ask(&site.open(), "ana", "SELECT 2").unwrap()));
+    site.save("heads", heads + &site.output("checkpoint --log log"));
+    for file in ["heads", "lines"] {
+        site.expect(&format!("verify --log log --checkpoint {file}"), 1, "record 3 differs");
+    }
 }
 
 #[test]
