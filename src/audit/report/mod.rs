@@ -72,7 +72,7 @@ impl Report<'_> {
         }
         write_block(&mut out, &block).at(file.path())?;
         // No `<` may reach the HTML parser inside a script element.
-        let json = visible(&serde_json::to_string(&totals)?).replace('<', "\\u003c");
+        let json = serde_json::to_string(&totals)?.replace('<', "\\u003c");
         let end = format!(
             "<script id=\"totals\" type=\"application/json\">{json}</script>\n\
              <script type=\"module\">{SCRIPT}</script>\n</html>\n"

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::audit::event::{Decision, Event};
-use crate::audit::listed::{Listed, qualified};
+use crate::audit::listed::{Listed, qualified, visible};
 
 /// The timeline starts at the first width, and takes the next when it has too many periods.
 const PERIOD_SECONDS: [i64; 3] = [60, 3600, 86_400];
@@ -14,6 +14,7 @@ const MAX_PERIODS: usize = 2000;
 
 type ByDecision = BTreeMap<Decision, u64>;
 
+/// Names are spelt as in the list of records, so that a chart can pick from it.
 #[derive(Default, Serialize)]
 pub struct Totals {
     pub records: u64,
@@ -42,7 +43,7 @@ impl Totals {
         self.records += 1;
         let (Some(facts), Some(time)) = (&listed.facts, listed.time) else {
             if let Some(Event::Loaded { version, preset, .. }) = listed.service_event() {
-                self.version(&version, listed).preset = preset;
+                self.version(&version, listed).preset = visible(&preset).into();
             }
             return;
         };
@@ -50,17 +51,20 @@ impl Totals {
         let count = |counts: &mut ByDecision| *counts.entry(facts.decision).or_default() += 1;
         count(&mut self.decisions);
         count(self.period(time.as_second()));
-        count(self.callers.entry(facts.caller.id.clone()).or_default());
-        facts.rules_broken().for_each(|rule| count(self.rules.entry(rule.into()).or_default()));
-        qualified(&facts.columns_denied).for_each(|it| count(self.denied.entry(it).or_default()));
+        let under = |chart: &mut BTreeMap<String, ByDecision>, name: &str| {
+            count(chart.entry(visible(name).into()).or_default());
+        };
+        under(&mut self.callers, &facts.caller.id);
+        facts.rules_broken().for_each(|rule| under(&mut self.rules, rule));
+        qualified(&facts.columns_denied).for_each(|it| under(&mut self.denied, &it));
         if facts.delivered() {
-            qualified(&facts.columns_read).for_each(|it| count(self.read.entry(it).or_default()));
+            qualified(&facts.columns_read).for_each(|it| under(&mut self.read, &it));
         }
     }
 
     fn version(&mut self, digest: &str, listed: &Listed) -> &mut Version {
         let new = || Version { first_seen: listed.moment(), ..Version::default() };
-        let version = self.versions.entry(digest.into()).or_insert_with(new);
+        let version = self.versions.entry(visible(digest).into()).or_insert_with(new);
         version.last_seen = listed.moment();
         version
     }

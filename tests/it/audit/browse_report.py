@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'$style$"
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'$style$\\u001e\\u001f\\u202e"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -22,7 +22,7 @@ def use_intact(page: Page) -> None:
 
     expect(status).to_have_text("1 to 50 of 123")
     rows.first.click()
-    expect(page.locator("dd").last).to_have_text(HOSTILE + r"\u001e\u001f\u202e")
+    expect(page.locator("dd").last).to_have_text(HOSTILE)
     expect(page.locator("img")).to_have_count(0)
 
     page.click("#callers .bar:has-text('__proto__')")
@@ -33,8 +33,9 @@ def use_intact(page: Page) -> None:
     page.click("#chosen")
     page.click("#read .bar")
     expect(status).to_have_text("1 to 50 of 119")
-    page.click("#rules .bar")
-    expect(rows.locator(".number")).to_have_text(["123"])
+    for pick in ("#rules .bar", "#denied .bar", "#callers .bar >> nth=2", "#versions tr >> nth=0"):
+        page.click(pick)
+        expect(rows.locator(".number")).to_have_text(["123"])
     page.click("#chosen")
 
     page.fill("#words", "NEEDLE7x orders.amount")
