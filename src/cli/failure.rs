@@ -1,6 +1,5 @@
 //! The one way in which a command prints an error and exits.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 /// An error that ends a command. `?` makes one from any [`miette::Diagnostic`] or
@@ -22,7 +21,7 @@ impl Failure {
         let causes: Vec<_> = self.report.chain().map(ToString::to_string).collect();
         let help = self.report.help().map(|help| format!("\n  help: {help}")).unwrap_or_default();
         // With stderr closed, the exit code is all that is left to say it.
-        let _ = writeln!(anstream::stderr(), "Error: {}{help}", causes.join(": "));
+        super::output::note(format_args!("Error: {}{help}", causes.join(": ")));
         ExitCode::from(self.exit_code)
     }
 }

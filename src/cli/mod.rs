@@ -1,15 +1,27 @@
 //! The command line: one file per command.
 
 mod audit;
+mod completions;
+mod context;
+mod cube;
 mod demo;
+mod dry_plan;
+mod dry_run;
 mod failure;
+mod memory;
 mod offline;
+mod output;
 mod policy;
+mod profile;
+mod query;
+mod rows;
 mod serve;
+mod workspace;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -21,10 +33,15 @@ pub type Outcome = Result<ExitCode, Failure>;
 
 /// A compliance gateway between AI agents and a database.
 #[derive(Parser)]
-#[command(name = "wren", version)]
+#[command(name = "wren", version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    /// Run this query, as `wren query` does
+    #[arg(short, long, allow_hyphen_values = true)]
+    sql: Option<String>,
+    #[command(flatten)]
+    options: query::Options,
 }
 
 #[derive(Subcommand)]
@@ -39,6 +56,28 @@ enum Command {
     /// Run a server
     #[command(subcommand)]
     Serve(serve::Serve),
+    /// Run one query over the project's models, with no policy and no audit record
+    Query(Box<query::Args>),
+    /// Print the SQL that the database would get for a query
+    DryPlan(dry_plan::Args),
+    /// Have the database check a query, without reading rows
+    DryRun(dry_run::Args),
+    /// Start, check, build and show a project
+    #[command(subcommand)]
+    Context(context::Command),
+    /// Manage connections to databases
+    #[command(subcommand)]
+    Profile(profile::Command),
+    /// List, describe and query cubes
+    #[command(subcommand)]
+    Cube(cube::Command),
+    /// Save and find queries, and search the schema
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// Print a script that completes commands in a shell
+    Completions(completions::Args),
+    /// Print the version
+    Version,
 }
 
 impl Command {
@@ -48,6 +87,15 @@ impl Command {
             Self::Demo => demo::run(),
             Self::Policy(command) => command.run(),
             Self::Serve(command) => command.run(),
+            Self::Query(args) => query::run(*args),
+            Self::DryPlan(args) => dry_plan::run(args),
+            Self::DryRun(args) => dry_run::run(args),
+            Self::Context(command) => context::run(command),
+            Self::Profile(command) => profile::run(command),
+            Self::Cube(command) => cube::run(command),
+            Self::Memory(command) => memory::run(command),
+            Self::Completions(args) => completions::run(args, Cli::command()),
+            Self::Version => output::finish(Cli::command().render_version().trim_end()),
         }
     }
 }
@@ -59,7 +107,24 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Outcome {
-    Cli::try_parse().map_or_else(|usage| usage.exit(), |cli| cli.command.run())
+    match Cli::try_parse() {
+        Ok(Cli { command: Some(command), .. }) => command.run(),
+        Ok(Cli { sql: Some(sql), options, .. }) => query::run(query::Args { sql, options }),
+        Ok(_) if std::env::args_os().len() == 1 => output::finish(Cli::command().render_help()),
+        Ok(_) => Cli::command().error(ErrorKind::MissingRequiredArgument, "give `--sql`").exit(),
+        Err(usage) if usage.kind() == ErrorKind::InvalidValue && is_from_wren_ai() => {
+            let _ = usage.print();
+            Ok(ExitCode::FAILURE)
+        }
+        Err(usage) => usage.exit(),
+    }
+}
+
+/// In the commands that Wren AI has too, an unknown format or transport is exit 1, as it is there.
+fn is_from_wren_ai() -> bool {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    let commands = ["-", "query", "context", "cube", "memory", "serve"];
+    commands.iter().any(|command| first.to_string_lossy().starts_with(command))
 }
 
 /// Standard output is for results and protocol. Libraries log only errors, since at other levels

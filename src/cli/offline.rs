@@ -2,7 +2,7 @@
 //!
 //! Each exits 0 if all is well, 1 if it found what it looks for, and 2 if it could not look.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -78,11 +78,7 @@ pub fn conclude(command: impl FnOnce() -> Result<bool, Failure>) -> Outcome {
 /// Writes to standard output, in colour on a terminal. A reader that has seen enough, like `head`,
 /// is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => Ok(result.into_diagnostic()?),
-    }
+    super::output::print_to(anstream::stdout().lock(), write)
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
@@ -92,10 +88,7 @@ pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
 
 /// Writes a file that the user named.
 pub fn save(path: &Path, content: &[u8]) -> Result<(), Failure> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let saved = folder.map_or(Ok(()), std::fs::create_dir_all);
-    let saved = saved.and_then(|()| std::fs::write(path, content));
-    Ok(saved.map_err(|error| miette::miette!("cannot write `{}`: {error}", path.display()))?)
+    Ok(project::replace_file(path, content, project::Readers::Usual)?)
 }
 
 /// Writes the user's text, with each line indented.

@@ -1,5 +1,7 @@
 //! The rules, notes and saved queries that a caller may see.
 
+use serde_json::{Value as Json, json};
+
 use super::declared;
 use super::schema::unbound_sql;
 use super::withheld::Withheld;
@@ -80,6 +82,27 @@ impl Query {
         let tags = saved.tags.iter().map(|tag| withheld.redact(tag, None).into()).collect();
         let nl = withheld.redact(&saved.nl, None);
         Some(Self { saved: SavedQuery { nl, tags, ..saved.clone() }, reads })
+    }
+
+    /// As `recall_queries` and `wren memory recall` give it.
+    pub fn as_match(&self, score: f32) -> Json {
+        let score = (f64::from(score) * 1000.0).round() / 1000.0;
+        let tags = self.saved.tags.join(",").into();
+        self.record([("tags", tags), ("path", self.path().into()), ("score", score.into())])
+    }
+
+    /// As `list_stored_queries` and `wren memory list` give it.
+    pub fn as_listed(&self) -> Json {
+        let SavedQuery { tags, source, .. } = &self.saved;
+        let tags = if tags.is_empty() { json!("") } else { json!(tags) };
+        self.record([("tags", tags), ("source", json!(source)), ("path", self.path().into())])
+    }
+
+    fn record(&self, more: [(&str, Json); 3]) -> Json {
+        let SavedQuery { nl, sql, datasource, .. } = &self.saved;
+        let datasource = datasource.as_deref().unwrap_or_default();
+        let texts = [("nl_query", nl.as_str()), ("sql_query", sql), ("datasource", datasource)];
+        texts.map(|(key, text)| (key, text.into())).into_iter().chain(more).collect()
     }
 
     /// Of its file, relative to the project.

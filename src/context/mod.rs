@@ -22,6 +22,7 @@ pub use search::{Filter, Hit, ItemType};
 use self::search::Indexes;
 use self::withheld::Withheld;
 use crate::policy::Exposure;
+use crate::project;
 use crate::sql::with_stack;
 
 /// A project as one caller may see it. Keep it between requests: its indexes are built on first use.
@@ -50,6 +51,12 @@ impl Context {
     /// Empty unless the caller may see the rules.
     pub fn knowledge(&self) -> &Knowledge {
         &self.knowledge
+    }
+
+    /// Whether the caller may use this member of a cube.
+    pub fn offers(&self, cube: &project::Cube, member: &project::Member) -> bool {
+        let shown = self.schema.cubes.iter().filter(|shown| shown.name == cube.name);
+        shown.flat_map(Cube::members).any(|shown| shown.name == member.name)
     }
 
     /// Any other text of the project's, without the names that the caller may not see.

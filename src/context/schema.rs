@@ -8,8 +8,8 @@ use super::withheld::Withheld;
 use crate::lineage::{Node, Reads};
 use crate::policy::Exposure;
 use crate::project::{
-    self, ColumnKind, ColumnRef, EnumValue, Hierarchy, JoinType, ModelId, ModelSource, Name,
-    Project, RelationshipId, ViewId,
+    self, ColumnKind, ColumnRef, EnumValue, Hierarchy, ModelId, ModelSource, Name, Project,
+    RelationshipId, ViewId,
 };
 use crate::sql::{self, Plan, quote_name};
 
@@ -101,7 +101,7 @@ impl Schema {
                 id: RelationshipId(id),
                 name: declared.name.clone(),
                 tables: [from?, to?],
-                join_type: join_type(declared.join_type),
+                join_type: declared.join_type.name(),
                 condition: condition?,
             })
         });
@@ -327,13 +327,4 @@ pub(super) fn unbound_sql(exposure: &Exposure, withheld: &Withheld, text: &str) 
     let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let scope: Vec<_> = words.filter_map(|word| exposure.catalog().project().model(word)).collect();
     withheld.sql(text, &scope).filter(|_| !exposure.has_policy())
-}
-
-fn join_type(join_type: JoinType) -> &'static str {
-    match join_type {
-        JoinType::OneToOne => "ONE_TO_ONE",
-        JoinType::OneToMany => "ONE_TO_MANY",
-        JoinType::ManyToOne => "MANY_TO_ONE",
-        JoinType::ManyToMany => "MANY_TO_MANY",
-    }
 }

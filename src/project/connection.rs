@@ -94,6 +94,13 @@ impl Profile {
         Findings::gather(|findings| Self::read(document.root(findings)))
     }
 
+    /// In lower case.
+    pub fn datasource(&self) -> Result<String, Fault> {
+        let name = self.fields.text("datasource").map(|name| name.trim().to_lowercase());
+        let name = name.filter(|name| !name.is_empty());
+        name.ok_or_else(|| self.fault("the connection has no `datasource`"))
+    }
+
     /// Expands the variables. A relative `url` is taken under `base`.
     pub fn connection(
         &self,
@@ -123,10 +130,7 @@ impl Profile {
         base: &Path,
     ) -> Result<Connection, Faults> {
         let mut fields = self.fields.clone();
-        let datasource = fields.text("datasource").map(|name| name.trim().to_lowercase());
-        let datasource = datasource.filter(|name| !name.is_empty());
-        let datasource =
-            datasource.ok_or_else(|| self.fault("the connection has no `datasource`"))?;
+        let datasource = self.datasource()?;
         if !Connection::is_duckdb(&datasource) {
             fields.0.shift_remove("datasource");
             return Ok(Connection::Other { datasource: datasource.into(), fields });

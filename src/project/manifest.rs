@@ -58,7 +58,7 @@ pub fn is_key(written: &str, key: &str) -> bool {
 }
 
 /// `a_URL_x` to `aUrlX`. Underscores at the start stay.
-fn camel_case(key: String) -> String {
+pub(super) fn camel_case(key: String) -> String {
     let start = key.len() - key.trim_start_matches('_').len();
     let first_break = key.match_indices('_').map(|(at, _)| at).find(|at| *at >= start);
     let Some((head, tail)) = first_break.map(|at| key.split_at(at)) else { return key };
@@ -105,7 +105,7 @@ impl Project {
         let manifest: Map<String, Json> = serde_json::from_str(text)
             .map_err(|error| fault(format!("this is not a manifest: {error}")))?;
         let field = |key| manifest.iter().find(|(own, _)| is_key(own, key)).map(|(_, value)| value);
-        let mut header = json!({"schema_version": 5, "name": "manifest", "data_source": "unknown"});
+        let mut header = json!({"schema_version": 5, "name": "manifest", "data_source": "duckdb"});
         let own = root.map(read::header_json).transpose()?.unwrap_or_default();
         let given = ["catalog", "schema", "data_source"].map(|key| (key, field(key)));
         if let Json::Object(header) = &mut header {

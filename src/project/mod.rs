@@ -3,6 +3,7 @@
 mod connection;
 mod edit;
 mod environment;
+mod export;
 mod fault;
 mod knowledge;
 mod layout;
@@ -47,7 +48,7 @@ pub use service::{
 pub use store::NewQuery;
 pub use text::{Fingerprint, read_text};
 pub use watch::Watch;
-pub use write::{Readers, replace_file};
+pub use write::{Readers, replace_file, to_yaml};
 
 /// A project whose files are well formed and whose names all resolve.
 #[derive(Clone, Debug, Default)]

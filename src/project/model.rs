@@ -163,6 +163,18 @@ pub enum JoinType {
     ManyToMany,
 }
 
+impl JoinType {
+    /// As files spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OneToOne => "ONE_TO_ONE",
+            Self::OneToMany => "ONE_TO_MANY",
+            Self::ManyToOne => "MANY_TO_ONE",
+            Self::ManyToMany => "MANY_TO_MANY",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
     pub name: Name,

@@ -61,7 +61,7 @@ pub(super) fn take_turn(folder: &Path) -> Result<File, Fault> {
 }
 
 /// YAML for the file at `path`.
-pub(super) fn to_yaml(value: &impl Serialize, path: &Path) -> Result<String, Fault> {
+pub fn to_yaml(value: &impl Serialize, path: &Path) -> Result<String, Fault> {
     serde_saphyr::to_string(value)
         .map_err(|error| Fault::new(Place::file(path), format!("cannot write YAML: {error}")))
 }

@@ -26,7 +26,7 @@ pub struct Pipeline {
     catalog: Arc<Catalog>,
     lineage: Arc<Lineage>,
     config: Config,
-    knows_dialect: bool,
+    data_source: Name,
     /// `None` if offline.
     engine: Option<Result<Engine, NoDriver>>,
 }
@@ -62,9 +62,10 @@ impl Pipeline {
         });
         let connection = if *offline { connection.ok() } else { Some(connection?) };
 
-        let knows_dialect = match &connection {
-            Some(connection) => !matches!(connection, Connection::Other { .. }),
-            None => Connection::is_duckdb(&project.data_source),
+        let data_source = match &connection {
+            Some(Connection::Other { datasource, .. }) => datasource.clone(),
+            Some(Connection::DuckDb { .. } | Connection::Files { .. }) => "duckdb".into(),
+            None => project.data_source.clone(),
         };
         let storage = connection.as_ref().map(engine::storage).unwrap_or_default();
         let catalog = sql::with_stack(|| Catalog::new(Arc::new(project), storage))?;
@@ -75,7 +76,7 @@ impl Pipeline {
             catalog: Arc::new(catalog),
             lineage: Arc::new(lineage),
             config,
-            knows_dialect,
+            data_source,
             engine,
         })
     }
@@ -111,7 +112,17 @@ impl Pipeline {
 
     /// Whether the project's SQL is in the dialect that is bound and printed here.
     pub fn knows_dialect(&self) -> bool {
-        self.knows_dialect
+        Connection::is_duckdb(&self.data_source)
+    }
+
+    /// That of the connection, else the project's.
+    pub fn data_source(&self) -> &str {
+        &self.data_source
+    }
+
+    /// The definitions that do not bind. None, if they are in a dialect that cannot be judged.
+    pub fn unusable_definitions(&self) -> &[Fault] {
+        if self.knows_dialect() { self.lineage.warnings() } else { &[] }
     }
 
     pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {
@@ -136,6 +147,11 @@ impl Planned<'_> {
     /// The names of the result's columns, each different from the others.
     pub fn columns(&self) -> &[Name] {
         self.plan.columns()
+    }
+
+    /// Whether it only looks at rows, with no filter, join or aggregate.
+    pub fn is_a_glance(&self) -> bool {
+        !self.plan.is_aggregated() && self.plan.queries().all(|(_, it)| it.conditions().is_empty())
     }
 
     /// The SQL that the database would get, but for the names of hidden and denied columns.

@@ -13,12 +13,10 @@ mod report;
 mod show;
 mod verify;
 
-use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
-use miette::IntoDiagnostic;
-
-use super::{Failure, Outcome};
+use super::Outcome;
+use super::output::{finish, print};
 use crate::audit::Verification;
 
 #[derive(clap::Args)]
@@ -64,19 +62,4 @@ pub fn run(args: Args) -> Outcome {
 
 fn exit_code(verification: &Verification) -> ExitCode {
     if verification.intact { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Prints one line, and ends the command.
-fn finish(line: impl std::fmt::Display) -> Outcome {
-    print(|out| writeln!(out, "{line}"))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Writes to standard output. A reader that has seen enough, like `head`, is no failure.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => Ok(result.into_diagnostic()?),
-    }
 }

@@ -10,6 +10,9 @@ pub enum Numbers {
     Exact,
     /// A string wherever a double would change the decimal value. The text is canonical (RFC 8785).
     Portable,
+    /// Like `Exact`, for a table or CSV: a decimal keeps its scale, a timestamp has a space, and
+    /// NaN and the infinities are text.
+    Written,
 }
 
 /// Any decimal with this many digits survives a double.
@@ -45,7 +48,8 @@ impl Json {
         let digits = signed.trim_start_matches('-');
         let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
         let padding = usize::from(scale) - fraction.len();
-        let fraction = fraction.trim_end_matches('0');
+        let keeps_scale = self.numbers == Numbers::Written;
+        let fraction = if keeps_scale { fraction } else { fraction.trim_end_matches('0') };
 
         let start = self.len();
         if digits.len() < signed.len() {
@@ -74,6 +78,9 @@ impl Json {
         if self.numbers == Numbers::Portable && value.is_finite() {
             self.raw(ryu_js::Buffer::new().format_finite(value));
             return Ok(());
+        }
+        if self.numbers == Numbers::Written && !value.is_finite() {
+            return self.string(&value.to_string());
         }
         serde_json::to_writer(&mut self.bytes, &value).map_err(EngineError::other)
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
-use super::Json;
+use super::{Json, Numbers};
 use crate::engine::EngineError;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
@@ -37,7 +37,7 @@ impl Json {
     ) -> Result<(), EngineError> {
         self.raw("\"");
         self.calendar_day(days)?;
-        self.raw("T");
+        self.raw(if self.numbers == Numbers::Written { " " } else { "T" });
         self.clock(nanos, offset);
         self.raw("\"");
         Ok(())

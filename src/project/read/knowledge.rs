@@ -117,8 +117,10 @@ impl Reader<'_> {
 
 fn saved_query(item: Item) -> Option<SavedQuery> {
     let mut fields = item.fields()?;
-    let (nl, sql) =
-        (fields.require("nl").and_then(Item::text), fields.require("sql").and_then(Item::text));
+    let (nl, sql) = (
+        fields.require("nl").and_then(Item::text),
+        fields.require("sql").and_then(|it| it.text().and(it.as_text())),
+    );
     let mut optional = |key| fields.get(key).and_then(Item::as_text);
     Some(SavedQuery {
         nl: nl?.to_owned(),

@@ -1,0 +1,3 @@
+name: example_view
+properties:
+  description: The rows of `example` that have a name.

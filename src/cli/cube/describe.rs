@@ -1,0 +1,24 @@
+//! `wren cube describe`.
+
+use crate::cli::Outcome;
+use crate::cli::output::finish_json;
+use crate::cli::workspace::{self, Models};
+use crate::cube::CubeError;
+use crate::project::camel_case_keys;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cube
+    name: String,
+    #[command(flatten)]
+    models: Models,
+}
+
+pub fn run(Args { name, models }: Args) -> Outcome {
+    let (project, written) = models.load_written()?;
+    let context = workspace::context(&workspace::offline(project)?);
+    let mut cubes = context.schema().cubes.iter().zip(context.filter_written(&written).cubes);
+    let found = cubes.find(|(cube, _)| cube.name == name);
+    let (_, cube) = found.ok_or(CubeError::UnavailableCube(name))?;
+    finish_json(&camel_case_keys(cube))
+}

@@ -1,0 +1,36 @@
+//! `wren profile rm`.
+
+use std::path::Path;
+
+use miette::miette;
+
+use crate::cli::Outcome;
+use crate::cli::output::{ask, finish};
+use crate::project::Profiles;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The profile
+    name: String,
+    /// Do not ask first
+    #[arg(short, long, short_alias = 'f', alias = "force")]
+    yes: bool,
+}
+
+pub fn run(home: &Path, Args { name, yes }: Args) -> Outcome {
+    Profiles::load(home)?.get(&name)?;
+    if !yes {
+        let answer = ask(&format!("Remove profile '{name}'? [y/N]"))?;
+        if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+            return Err(miette!("nothing was removed").into());
+        }
+    }
+    Profiles::edit(home, |all| {
+        all.profiles.shift_remove(name.as_str());
+        if all.active.as_deref() == Some(&name) {
+            all.active = all.profiles.keys().next().cloned();
+        }
+        Ok(())
+    })?;
+    finish(format_args!("Profile '{name}' removed."))
+}
