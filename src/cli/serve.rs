@@ -1,102 +1,213 @@
 //! `wren serve`.
 
-use std::path::PathBuf;
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
-use miette::{IntoDiagnostic, bail};
+use miette::{IntoDiagnostic, bail, miette};
 
 use super::Outcome;
+use crate::engine::Limits;
 use crate::gateway::{Gateway, Settings};
-use crate::mcp;
-use crate::project::{self, Discovery};
+use crate::mcp::{self, Bearer, Http, Managed, Unmanaged, banner};
+use crate::project::{self, Discovery, Freshness, MANIFEST};
+use crate::unmanaged::{ConnectionSource, Options};
+
+/// If set, an unmanaged server on HTTP asks for it as a bearer token.
+const TOKEN_VARIABLE: &str = "WREN_MCP_TOKEN";
+const DEFAULT_TIMEOUT_SECONDS: u64 = 180;
 
 #[derive(Subcommand)]
 pub enum Serve {
-    /// Serve SQL tools over MCP, with every request checked and recorded
+    /// Serve SQL and schema tools over MCP; with a service file, checked and recorded
     Mcp(Box<Mcp>),
 }
 
 #[derive(Args)]
 pub struct Mcp {
-    /// The service file: caller, policy and connection
-    #[arg(long, value_name = "FILE")]
-    service_config: PathBuf,
     /// The project's folder [default: the nearest one, upward from here]
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
-    /// A connection profile to use instead of the service's connection
+    /// A connection profile, in place of the project's or the service's
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// What the caller may see: hidden, structure, rules, full, or a preset of the service file
-    #[arg(long, value_name = "NAME")]
-    policy_preset: Option<String>,
-    /// A folder whose capabilities.yml names the capability that policies are asked about
-    #[arg(long, value_name = "DIR")]
-    agent_profile: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t = Transport::Stdio)]
-    transport: Transport,
     /// Print only warnings and errors
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
-    upstream: UpstreamFlags,
+    managed: ManagedFlags,
+    #[command(flatten)]
+    unmanaged: UnmanagedFlags,
 }
 
-/// Accepted so that a command line written for Wren AI works, or says why it does not.
 #[derive(Args)]
-struct UpstreamFlags {
-    #[arg(long, hide = true)]
+#[command(next_help_heading = "With a service file")]
+struct ManagedFlags {
+    /// The service file: caller, policy and connection
+    #[arg(long, value_name = "FILE")]
+    service_config: Option<PathBuf>,
+    /// What the caller may see: hidden, structure, rules, full, or a preset of the service file
+    #[arg(long, value_name = "NAME", requires = "service_config")]
+    policy_preset: Option<String>,
+    /// A folder whose capabilities.yml names the capability that policies are asked about
+    #[arg(long, value_name = "DIR", requires = "service_config")]
+    agent_profile: Option<PathBuf>,
+    /// Unused, like the next: so that a command line written for Wren AI works.
+    #[arg(long, hide = true, requires = "service_config")]
     runtime: Option<PathBuf>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, requires = "service_config")]
     warble: Option<PathBuf>,
-    #[arg(long, hide = true)]
-    host: Option<String>,
-    #[arg(long, hide = true)]
-    port: Option<u16>,
-    #[arg(long, hide = true)]
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Without a service file")]
+struct UnmanagedFlags {
+    /// stdio, or http for Streamable HTTP at /mcp
+    // Text, since an unknown one exits with 1, as in Wren AI.
+    #[arg(long, default_value = "stdio", value_name = "NAME")]
+    transport: String,
+    /// The address to listen on, for HTTP
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+    /// The port to listen on, for HTTP; 0 takes a free one
+    #[arg(long, default_value_t = 8080)]
+    port: u16,
+    /// Add the tool store_query, which writes to knowledge/sql/
+    #[arg(long)]
     allow_write: bool,
-    #[arg(long, hide = true)]
+    /// Leave out the tools that need the database
+    #[arg(long)]
     no_connect: bool,
+    /// Interrupt a query after this long [default: 180]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    query_timeout: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Transport {
     Stdio,
-    #[value(hide = true)]
     Http,
 }
 
 impl Serve {
     pub fn run(self) -> Outcome {
-        let Self::Mcp(flags) = self;
-        flags.refuse_unmanaged_flags()?;
-        let settings = Settings {
-            project: project::discover(flags.project.as_deref(), Discovery::Managed)?,
-            service_config: flags.service_config,
-            profile: flags.profile,
-            preset: flags.policy_preset,
-            agent_profile: flags.agent_profile,
-        };
-        let gateway = Gateway::start(settings, &project::home()?, "mcp")?;
-        if !flags.quiet {
-            tracing::info!("serving MCP on stdio; the audit log is {:?}", gateway.log_path());
+        match self {
+            Self::Mcp(mut flags) => match flags.managed.service_config.take() {
+                Some(service_config) => flags.serve_managed(service_config),
+                None => flags.serve_unmanaged(),
+            },
         }
-        mcp::serve(mcp::Managed::new(gateway), mcp::Transport::Stdio, || ()).into_diagnostic()?;
-        Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Mcp {
-    fn refuse_unmanaged_flags(&self) -> miette::Result<()> {
+    fn serve_managed(self, service_config: PathBuf) -> Outcome {
+        self.unmanaged.refuse()?;
+        let settings = Settings {
+            project: project::discover(self.project.as_deref(), Discovery::Managed)?,
+            service_config,
+            profile: self.profile,
+            preset: self.managed.policy_preset,
+            agent_profile: self.managed.agent_profile,
+        };
+        let gateway = Gateway::start(settings, &project::home()?, "mcp")?;
+        if !self.quiet {
+            tracing::info!("serving MCP on stdio; the audit log is {:?}", gateway.log_path());
+        }
+        mcp::serve(Managed::new(gateway), mcp::Transport::Stdio, || ()).into_diagnostic()?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn serve_unmanaged(&self) -> Outcome {
+        let flags = &self.unmanaged;
+        let transport = flags.transport()?;
+        let root = project::discover(self.project.as_deref(), Discovery::Unmanaged)?;
+        check_manifest(&root)?;
+        let timeout = Duration::from_secs(flags.query_timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
+        let options = Options {
+            connection: self.profile.clone().map(ConnectionSource::Profile).unwrap_or_default(),
+            offline: flags.no_connect,
+            limits: Limits::of_server(timeout),
+        };
+        let server = Unmanaged::start(&root, options, flags.allow_write)?;
+        let (transport, banner) = match transport {
+            Transport::Stdio => (mcp::Transport::Stdio, self.stdio_banner(&root)),
+            Transport::Http => flags.listen()?,
+        };
+        let greet = || drop((!self.quiet).then(|| write!(anstream::stderr(), "{banner}")));
+        mcp::serve(server, transport, greet).into_diagnostic()?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// A client starts the server in a folder and with a `PATH` of its own, so paths are absolute.
+    fn stdio_banner(&self, root: &Path) -> String {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let program = env::current_exe().map_or_else(|_| "wren".into(), |path| text(&path));
+        let mut command =
+            vec![program, "serve".into(), "mcp".into(), "--project".into(), text(root)];
+        let flags = &self.unmanaged;
+        let timeout = flags.query_timeout.map(|seconds| seconds.to_string());
+        for (flag, value) in [("--profile", self.profile.clone()), ("--query-timeout", timeout)] {
+            command.extend(value.into_iter().flat_map(|value| [flag.into(), value]));
+        }
+        command.extend(flags.allow_write.then(|| "--allow-write".into()));
+        command.extend(flags.no_connect.then(|| "--no-connect".into()));
+        let home = env::var_os("WREN_HOME").and_then(|_| project::home().ok());
+        banner::stdio(&command, home.map(|home| ("WREN_HOME", text(&home))).as_slice())
+    }
+}
+
+impl UnmanagedFlags {
+    fn transport(&self) -> miette::Result<Transport> {
+        Transport::from_str(&self.transport, true).map_err(|_| {
+            miette!(help = "use `stdio` or `http`", "there is no transport `{}`", self.transport)
+        })
+    }
+
+    /// Opens the port, and gives the banner for it.
+    fn listen(&self) -> miette::Result<(mcp::Transport, String)> {
+        let token = match env::var(TOKEN_VARIABLE) {
+            Err(env::VarError::NotPresent) => None,
+            Ok(token) if !token.trim().is_empty() && token.is_ascii() => Some(token),
+            Ok(_) | Err(_) => bail!("`{TOKEN_VARIABLE}` is set, but is empty or not ASCII"),
+        };
+        let bearers = token.iter().map(|token| Bearer::new("local", token.trim())).collect();
+        let http = Http::bind(&self.host, self.port, bearers).into_diagnostic()?;
+        if token.is_none() && !http.address().ip().is_loopback() {
+            tracing::warn!("whoever can reach this port can query the data: set {TOKEN_VARIABLE}");
+        }
+        let banner = banner::http(&http.url(), token.map(|_| TOKEN_VARIABLE));
+        Ok((mcp::Transport::Http(http), banner))
+    }
+
+    fn refuse(&self) -> miette::Result<()> {
         let flags = [
-            ("--transport http", self.transport == Transport::Http),
-            ("--allow-write", self.upstream.allow_write),
-            ("--no-connect", self.upstream.no_connect),
+            ("--transport http", self.transport()? == Transport::Http),
+            ("--allow-write", self.allow_write),
+            ("--no-connect", self.no_connect),
+            ("--query-timeout", self.query_timeout.is_some()),
         ];
         if let Some((flag, _)) = flags.iter().find(|(_, given)| *given) {
             bail!("`{flag}` cannot be used with `--service-config`");
         }
         Ok(())
     }
+}
+
+fn check_manifest(root: &Path) -> miette::Result<()> {
+    match Freshness::of(root) {
+        Freshness::Fresh => {}
+        Freshness::Missing => {
+            let (help, file) = ("run `wren context build`", root.join(MANIFEST));
+            bail!(help = help, "the project is not built: there is no {file:?}");
+        }
+        Freshness::Stale(file) => tracing::warn!(
+            "MDL may be stale: {file:?} is newer than {MANIFEST}. This server reads the sources; \
+             run `wren context build` for whatever reads the manifest"
+        ),
+    }
+    Ok(())
 }

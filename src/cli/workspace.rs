@@ -1,16 +1,13 @@
 //! How the commands without a service file find their project and their connection.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use miette::miette;
 
 use super::Failure;
-use crate::context::Context;
 use crate::engine::Limits;
-use crate::policy::Exposure;
 use crate::project::{self, Discovery, Place, Project, Written, read_text};
 use crate::unmanaged::{ConnectionSource, Options, Pipeline};
 
@@ -70,12 +67,6 @@ pub fn root(flag: Option<&Path>) -> Result<PathBuf, Failure> {
 /// For a command that runs no statement.
 pub fn offline(project: Project) -> Result<Pipeline, Failure> {
     Ok(Pipeline::open(project, &Options { offline: true, ..Options::default() })?)
-}
-
-/// The project without its hidden and denied columns.
-pub fn context(pipeline: &Pipeline) -> Context {
-    let (catalog, lineage) = (Arc::clone(pipeline.catalog()), Arc::clone(pipeline.lineage()));
-    Context::new(&Exposure::without_policy(catalog, lineage))
 }
 
 fn manifest(given: &str) -> Result<(Project, Written), Failure> {

@@ -5,6 +5,7 @@
 
 mod brief;
 mod declared;
+mod definitions;
 mod describe;
 mod index;
 mod knowledge;

@@ -295,6 +295,7 @@ impl Sieve<'_> {
             hierarchies.retain(|hierarchy| !hierarchy.levels.is_empty());
             cube.hierarchies = hierarchies;
             Some(cube)
+                .filter(|cube| cube.members().next().is_some() || declared.members().count() == 0)
         });
         cubes.collect()
     }

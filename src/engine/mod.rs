@@ -44,6 +44,13 @@ pub struct Limits {
     pub release_after: Option<Duration>,
 }
 
+impl Limits {
+    /// A server lets go of its files soon, so that the nightly load need not stop it.
+    pub fn of_server(timeout: Duration) -> Self {
+        Self { timeout, memory_bytes: None, release_after: Some(Duration::from_secs(5)) }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { timeout: Duration::from_secs(30), memory_bytes: None, release_after: None }
@@ -110,6 +117,18 @@ impl Engine {
     /// Runs one `SELECT` until it ends, its time is up or `cancel` is used.
     pub fn run(&self, query: Query<'_>, cancel: &Cancel) -> Result<Rows, EngineError> {
         self.drive(query, None, cancel)
+    }
+
+    /// Has the database check one `SELECT`, and reads no rows.
+    pub fn dry_run(
+        &self,
+        sql: &str,
+        columns: &[SmolStr],
+        cancel: &Cancel,
+    ) -> Result<(), EngineError> {
+        let sql = format!("SELECT * FROM ({sql}) AS \"_dry_run\" LIMIT 0");
+        self.run(Query { sql: &sql, columns, max_rows: 0, numbers: Numbers::Exact }, cancel)
+            .map(drop)
     }
 
     /// Like [`Engine::run`], for a result of any size: `sink` gets it in parts, as they come.

@@ -13,6 +13,7 @@
 
 mod authorise;
 mod checker;
+mod documents;
 mod evidence;
 mod live;
 mod offline;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Refusal, Status};
 use crate::audit::{self, Entry, Log};
+use crate::project::Name;
 
 /// What a caller receives: one JSON object.
 #[derive(Debug)]
@@ -78,7 +79,7 @@ fn decision(outcome: &Result<Answer, Refusal>) -> audit::Decision {
 #[derive(Default)]
 pub struct Answer {
     /// Values in canonical JSON. The keys are plain ASCII, so this is their canonical order.
-    fields: BTreeMap<&'static str, String>,
+    fields: BTreeMap<Name, String>,
     row_count: Option<u64>,
 }
 
@@ -87,15 +88,15 @@ impl Answer {
     const RECEIPT_BYTES: usize = 1024;
 
     #[must_use]
-    pub fn with(mut self, key: &'static str, value: &impl Serialize) -> Self {
-        self.fields.insert(key, canonical(value));
+    pub fn with(mut self, key: &str, value: &impl Serialize) -> Self {
+        self.fields.insert(key.into(), canonical(value));
         self
     }
 
     /// The engine writes rows in canonical form, so they are never parsed or written again.
     pub(super) fn with_rows(mut self, rows: crate::engine::Rows) -> Self {
         self.row_count = Some(rows.count as u64);
-        self.fields.insert("rows", rows.json);
+        self.fields.insert("rows".into(), rows.json);
         self.with("row_count", &rows.count).with("truncated", &rows.truncated)
     }
 

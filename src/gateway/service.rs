@@ -15,7 +15,7 @@ use super::reply::canonical;
 use super::version::Version;
 use super::{Answer, LoadError, Refusal, Reply, Settings, Task, Trace};
 use crate::engine::Cancel;
-use crate::policy::Question;
+use crate::policy::{Documents, Question};
 use crate::project::{ColumnRef, Project};
 use crate::{audit, sql};
 
@@ -75,6 +75,10 @@ impl Gateway {
 
     pub fn lists_tool(&self, tool: &str) -> bool {
         self.live.version().discovery.decide(Question::invoke_tool(tool)).allowed
+    }
+
+    pub fn lists(&self, documents: Documents) -> bool {
+        documents.decide(&self.live.version().discovery).allowed
     }
 
     /// Does the `work` of the tool that `call` names, if the caller may use it.

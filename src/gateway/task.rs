@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::{Admitted, Answer, Compliant, Refusal, Trace};
-use crate::engine::{Cancel, Engine, ErrorClass, Numbers, Query};
+use crate::engine::{Cancel, Engine, EngineError, ErrorClass, Numbers, Query};
 use crate::sql;
 
 /// Rows in a result, unless the caller asks for another number.
@@ -31,6 +31,13 @@ impl Task<'_> {
         Answer::default().with("columns", &statement.plan().columns()).with("evidence", &evidence)
     }
 
+    /// Has the database check a statement, and reads no rows.
+    pub fn dry_run(&self, statement: &Compliant) -> Result<Answer, Refusal> {
+        let sql = sql::print(self.admitted.checker().catalog(), statement.plan(), None);
+        self.engine.dry_run(&sql, statement.plan().columns(), self.cancel).map_err(failure)?;
+        Ok(self.describe(statement))
+    }
+
     /// Step 5. The engine gets SQL printed from the plan, never the caller's text.
     pub fn run(&self, statement: &Compliant, limit: Option<usize>) -> Result<Answer, Refusal> {
         let plan = statement.plan();
@@ -38,12 +45,14 @@ impl Task<'_> {
         let sql = sql::print(self.admitted.checker().catalog(), plan, Some(max_rows));
         let query =
             Query { sql: &sql, columns: plan.columns(), max_rows, numbers: Numbers::Portable };
-        let rows = self.engine.run(query, self.cancel).map_err(|error| {
-            if error.class != ErrorClass::Cancelled {
-                tracing::warn!("a query failed: {:?}", error.detail());
-            }
-            Refusal::from(&error)
-        })?;
+        let rows = self.engine.run(query, self.cancel).map_err(failure)?;
         Ok(self.describe(statement).with_rows(rows))
     }
+}
+
+fn failure(error: EngineError) -> Refusal {
+    if error.class != ErrorClass::Cancelled {
+        tracing::warn!("a query failed: {:?}", error.detail());
+    }
+    Refusal::from(&error)
 }

@@ -101,7 +101,7 @@ fn engine(
     timeout: Duration,
 ) -> Result<Engine, Fault> {
     let memory_bytes = service.limits.memory_mb.map(|mb| mb << 20);
-    let limits = Limits { timeout, memory_bytes, ..Limits::default() };
+    let limits = Limits { memory_bytes, ..Limits::of_server(timeout) };
     Engine::connect(connection, catalog, limits).map_err(|missing| {
         Fault::new(Place::file(&service.path), missing.to_string()).with_help(NoDriver::HELP)
     })

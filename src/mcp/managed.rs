@@ -2,7 +2,7 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ServerCapabilities, Tool};
 
-use super::tools::{self, TOOLS};
+use super::tools;
 use super::{Server, Who};
 use crate::gateway::{Call, Gateway, Reply, Status};
 
@@ -26,8 +26,7 @@ impl Server for Managed {
     }
 
     fn tools(&self, _: Who<'_>) -> Vec<Tool> {
-        let listed = TOOLS.iter().filter(|tool| self.gateway.lists_tool(tool.name));
-        listed.map(|tool| tool.listing()).collect()
+        tools::listed(&self.gateway)
     }
 
     fn call(&self, _: Who<'_>, call: &Call) -> CallToolResult {

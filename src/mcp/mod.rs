@@ -1,6 +1,8 @@
 //! The Model Context Protocol: tools on top of the gateway, and the transports under them.
 
+mod arguments;
 pub mod banner;
+mod describing;
 mod handler;
 mod http;
 mod managed;
@@ -8,12 +10,14 @@ mod serve;
 mod server;
 mod stdio;
 mod tools;
+mod unmanaged;
 
 pub use http::{Bearer, Http, is_loopback};
 pub use managed::Managed;
 pub use serve::{Transport, serve};
 pub use server::{Server, Who};
 pub use tools::call;
+pub use unmanaged::Unmanaged;
 
 /// Room for the longest statement with every character escaped, and more.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;

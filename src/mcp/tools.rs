@@ -1,90 +1,118 @@
 //! The tools of the managed server.
 
-use rmcp::model::{JsonObject, Tool, ToolAnnotations, object};
-use serde_json::{Value, json};
+use std::cell::OnceCell;
 
-use crate::gateway::{Answer, Call, DEFAULT_ROWS, Gateway, MAX_ROWS, Refusal, Reply, Task};
+use rmcp::model::{Tool, object};
 
-/// A tool: how it is listed, and what it does.
-pub struct Definition {
-    pub name: &'static str,
-    title: &'static str,
-    description: &'static str,
-    optional_arguments: fn() -> Value,
-    work: fn(&mut Task<'_>, &JsonObject) -> Result<Answer, Refusal>,
+use super::arguments::{Arguments, Invalid, Listing, QUERY_CUBE, ROW_LIMIT, SQL};
+use super::describing::{self, Describing, Library};
+use crate::gateway::{Answer, Call, Gateway, Refusal, Reply, Task};
+use crate::policy::Documents;
+
+/// A tool that takes a statement through the pipeline.
+struct Definition {
+    listing: Listing,
+    needs: Documents,
+    work: fn(&mut Task<'_>, Arguments<'_>) -> Result<Answer, Refusal>,
 }
 
-pub static TOOLS: [Definition; 2] = [
+static TOOLS: [Definition; 4] = [
     Definition {
-        name: "run_sql",
-        title: "Run SQL",
-        description: "Runs one read-only DuckDB query over the project's models and views, and \
-            returns rows, evidence and a signed receipt. If `status` is `rejected`, fix the \
-            statement as `hint` says, or send `suggested_sql`. If it is `denied`, the data is not \
-            for you: do not try another way to reach it.",
-        optional_arguments: || {
-            let description = format!("The most rows to return, up to {MAX_ROWS}.");
-            json!({"limit": {
-                "type": "integer", "minimum": 0, "default": DEFAULT_ROWS, "description": description
-            }})
+        listing: Listing {
+            name: "run_sql",
+            title: "Run SQL",
+            description: "Runs one read-only DuckDB query over the project's models and views, and \
+                returns rows, evidence and a signed receipt. If `status` is `rejected`, fix the \
+                statement as `hint` says, or send `suggested_sql`. If it is `denied`, the data is \
+                not for you: do not try another way to reach it.",
+            parameters: &[SQL, ROW_LIMIT],
         },
+        needs: Documents::None,
         work: |task, arguments| {
-            let statement = task.check(sql(arguments)?)?;
-            task.run(&statement, limit(arguments)?)
+            let statement = task.check(arguments.required("sql")?)?;
+            task.run(&statement, arguments.count("limit")?)
         },
     },
     Definition {
-        name: "dry_plan",
-        title: "Check SQL",
-        description: "Checks a query against the policy and the business rules without running \
-            it. The reply is that of `run_sql`, without rows.",
-        optional_arguments: || json!({}),
+        listing: Listing {
+            name: "dry_plan",
+            title: "Check SQL",
+            description: "Checks a query against the policy and the business rules without running \
+                it. The reply is that of `run_sql`, without rows.",
+            parameters: &[SQL],
+        },
+        needs: Documents::None,
         work: |task, arguments| {
-            let statement = task.check(sql(arguments)?)?;
+            let statement = task.check(arguments.required("sql")?)?;
             Ok(task.describe(&statement))
         },
     },
+    Definition {
+        listing: Listing {
+            name: "dry_run",
+            title: "Check SQL on the database",
+            description: "Like `dry_plan`, and also has the database check the query's types. It \
+                reads no rows.",
+            parameters: &[SQL],
+        },
+        needs: Documents::None,
+        work: |task, arguments| {
+            let statement = task.check(arguments.required("sql")?)?;
+            Ok(task.dry_run(&statement)?.with("ok", &true))
+        },
+    },
+    Definition { listing: QUERY_CUBE, needs: Documents::Structure, work: query_cube },
 ];
+
+/// The tools that Cedar and the exposure let the caller see.
+pub fn listed(gateway: &Gateway) -> Vec<Tool> {
+    let all = TOOLS.iter().map(|tool| (&tool.listing, tool.needs));
+    let all = all.chain(describing::TOOLS.iter().map(|tool| (&tool.listing, tool.needs)));
+    let open = all.filter(|(it, needs)| gateway.lists_tool(it.name) && gateway.lists(*needs));
+    open.map(|(listing, _)| listing.tool()).collect()
+}
 
 /// Answers a call, which blocks until it is recorded.
 pub fn call(gateway: &Gateway, call: &Call) -> Reply {
-    match TOOLS.iter().find(|tool| tool.name == call.tool) {
-        Some(tool) => gateway.answer(call, |task| (tool.work)(task, &call.arguments)),
+    let arguments = Arguments(&call.arguments);
+    if let Some(tool) = TOOLS.iter().find(|tool| tool.listing.name == call.tool) {
+        return gateway.answer(call, |task| (tool.work)(task, arguments));
+    }
+    match describing::TOOLS.iter().find(|tool| tool.listing.name == call.tool) {
+        Some(tool) => gateway.answer(call, |task| describe(task, tool, arguments)),
         None => gateway.refuse_unknown_tool(call),
     }
 }
 
-impl Definition {
-    pub fn listing(&self) -> Tool {
-        let sql = json!({"type": "string", "description": "One query over model and view names."});
-        let mut properties = object(json!({ "sql": sql }));
-        properties.extend(object((self.optional_arguments)()));
-        let schema = json!({"type": "object", "properties": properties, "required": ["sql"]});
-        let hints = ToolAnnotations::with_title(self.title).read_only(true).open_world(false);
-        Tool::new(self.name, self.description, object(schema))
-            .with_title(self.title)
-            .with_annotations(hints)
+fn query_cube(task: &mut Task<'_>, arguments: Arguments<'_>) -> Result<Answer, Refusal> {
+    let context = task.context(Documents::Structure)?;
+    let sql = arguments.cube_query()?.to_sql(task.project(), &|cube, it| context.offers(cube, it));
+    let sql = sql.map_err(|error| Invalid(error.to_string()))?;
+    let statement = task.check(&sql)?;
+    match arguments.flag("sql_only")? {
+        true => Ok(task.describe(&statement).with("sql", &sql)),
+        false => task.run(&statement, arguments.count("limit")?),
     }
 }
 
-fn sql(arguments: &JsonObject) -> Result<&str, Refusal> {
-    let sql = arguments.get("sql").and_then(Value::as_str);
-    sql.ok_or_else(|| invalid("pass the statement as the string `sql`"))
-}
-
-/// Language models send `5`, `5.0` and `"5"` alike.
-fn limit(arguments: &JsonObject) -> Result<Option<usize>, Refusal> {
-    let number = match arguments.get("limit") {
-        None | Some(Value::Null) => return Ok(None),
-        Some(Value::String(digits)) => digits.parse().ok(),
-        Some(other) => other.as_f64(),
+fn describe(
+    task: &mut Task<'_>,
+    tool: &Describing,
+    arguments: Arguments<'_>,
+) -> Result<Answer, Refusal> {
+    let (context, definitions) = (task.context(tool.needs)?, OnceCell::new());
+    let library = Library {
+        project: task.project(),
+        context,
+        definitions: &|| definitions.get_or_init(|| context.definitions()),
+        permits_function: Some(&|_| true),
     };
-    match number {
-        Some(number) if number >= 0.0 && number.fract() == 0.0 => Ok(Some(number as usize)),
-        _ => Err(invalid("`limit` must be a whole number, 0 or more")),
-    }
+    let fields = object((tool.work)(&library, arguments)?).into_iter();
+    Ok(fields.fold(Answer::default(), |answer, (key, value)| answer.with(&key, &value)))
 }
 
-fn invalid(hint: &str) -> Refusal {
-    Refusal::invalid_request("invalid_arguments", hint)
+impl From<Invalid> for Refusal {
+    fn from(Invalid(hint): Invalid) -> Self {
+        Self::invalid_request("invalid_arguments", hint)
+    }
 }

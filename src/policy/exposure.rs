@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Access, Question};
+use super::{Access, Decision, Question};
 use crate::lineage::{Lineage, Reads};
 use crate::project::{ColumnKind, ColumnRef, ModelId, ViewId};
 use crate::sql::{self, Catalog, Properties, quote_name};
@@ -32,6 +32,24 @@ pub struct Shown {
     pub checks: bool,
     pub observed: bool,
     pub unverified: bool,
+}
+
+/// The documents that a tool shows something of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Documents {
+    None,
+    Structure,
+    Rules,
+    Both,
+}
+
+impl Documents {
+    pub fn decide(self, access: &Access) -> Decision {
+        let structure =
+            matches!(self, Self::Structure | Self::Both).then(Question::receive_structure);
+        let rules = matches!(self, Self::Rules | Self::Both).then(Question::receive_rules);
+        Decision::all(structure.into_iter().chain(rules).map(|it| access.decide(it)))
+    }
 }
 
 impl Shown {

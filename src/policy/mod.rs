@@ -9,7 +9,7 @@ mod question;
 
 pub use access::{Access, Decision};
 pub use capability::Capability;
-pub use exposure::{Exposure, Shown};
+pub use exposure::{Documents, Exposure, Shown};
 pub use file::CedarFile;
 pub use policies::Policies;
 pub use question::{Principal, Question, Role};

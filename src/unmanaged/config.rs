@@ -35,14 +35,15 @@ impl Config {
             .map_err(|error| Fault::new(Place::file(&path), error.to_string()))
     }
 
+    pub fn bans(&self, function: &str) -> bool {
+        lists(&self.denied_functions, function)
+    }
+
     /// Both limits are on the caller's own text, not on the project's definitions.
     pub fn check(&self, text: &str, plan: &Plan) -> Result<(), QueryError> {
         if !self.strict_mode && self.denied_functions.is_empty() {
             return Ok(());
         }
-        let lists = |names: &[String], name: &str| {
-            names.iter().any(|listed| listed.trim().eq_ignore_ascii_case(name))
-        };
         let is_call =
             |word: &Word| word.is_call || word.name.to_lowercase().starts_with("current_");
         let is_generator = |name: &str| {
@@ -52,7 +53,7 @@ impl Config {
             })
         };
         for Word { name, .. } in sql::words(text).into_iter().filter(is_call) {
-            let (code, message) = if lists(&self.denied_functions, &name) {
+            let (code, message) = if self.bans(&name) {
                 (Code::BlockedFunction, format!("`{name}` is in `denied_functions`"))
             } else if self.strict_mode
                 && !lists(&self.allowed_source_functions, &name)
@@ -68,4 +69,8 @@ impl Config {
         }
         Ok(())
     }
+}
+
+fn lists(names: &[String], name: &str) -> bool {
+    names.iter().any(|listed| listed.trim().eq_ignore_ascii_case(name))
 }

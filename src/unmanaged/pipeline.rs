@@ -6,10 +6,12 @@ use std::sync::Arc;
 use super::config::Config;
 use super::secrets::Secrets;
 use super::{ConnectionSource, Phase, QueryError};
+use crate::context::Context;
 use crate::engine::{
     self, Cancel, Engine, EngineError, Limits, NoDriver, Numbers, Query, Rows, Sink,
 };
 use crate::lineage::Lineage;
+use crate::policy::Exposure;
 use crate::project::{Connection, Environment, Fault, Faults, Name, NewQuery, Place, Project};
 use crate::sql::{self, Catalog, Plan, Properties};
 
@@ -93,6 +95,12 @@ impl Pipeline {
         &self.lineage
     }
 
+    /// Works out the project without its hidden and denied columns.
+    pub fn context(&self) -> Context {
+        let (catalog, lineage) = (Arc::clone(&self.catalog), Arc::clone(&self.lineage));
+        Context::new(&Exposure::without_policy(catalog, lineage))
+    }
+
     /// Why no statement will run although there is a connection.
     pub fn missing_driver(&self) -> Option<&NoDriver> {
         self.engine.as_ref()?.as_ref().err()
@@ -123,6 +131,11 @@ impl Pipeline {
     /// The definitions that do not bind. None, if they are in a dialect that cannot be judged.
     pub fn unusable_definitions(&self) -> &[Fault] {
         if self.knows_dialect() { self.lineage.warnings() } else { &[] }
+    }
+
+    /// Whether `config.json` bans a function.
+    pub fn bans(&self, function: &str) -> bool {
+        self.config.bans(function)
     }
 
     pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {
@@ -162,9 +175,7 @@ impl Planned<'_> {
     /// Has the database check the statement, and reads no rows.
     pub fn dry_run(&self, cancel: &Cancel) -> Result<(), QueryError> {
         let sql = sql::print(&self.pipeline.catalog, &self.plan, None);
-        let sql = format!("SELECT * FROM ({sql}) AS \"_dry_run\" LIMIT 0");
-        let query = self.query(&sql, 0, Numbers::Exact);
-        self.on_engine(Phase::DryRun, |engine| engine.run(query, cancel)).map(drop)
+        self.on_engine(Phase::DryRun, |engine| engine.dry_run(&sql, self.columns(), cancel))
     }
 
     /// The first rows, within [`MAX_RESULT_BYTES`](engine::MAX_RESULT_BYTES).

@@ -144,7 +144,8 @@ fn a_forbidden_tool_is_not_listed_and_is_denied_before_its_sql_is_read() {
     let shop = shop_forbidding(r#"resource.kind == "tool" && resource.name == "run_sql""#);
     let mut client = shop.serve(&[]);
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!((&tools[0]["name"], &tools[1]), (&json!("dry_plan"), &Value::Null));
+    let names: Vec<_> = tools.as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
+    assert!(names.contains(&&json!("dry_plan")) && !names.contains(&&json!("run_sql")));
     assert_eq!(client.run_sql("SELECT (")["status"], "denied");
     assert_eq!(client.dry_plan("SELECT 1")["status"], "completed");
 }

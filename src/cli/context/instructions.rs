@@ -9,7 +9,7 @@ use crate::project::Project;
 
 pub fn run(folder: &Folder) -> Outcome {
     let pipeline = workspace::offline(Project::load(&folder.root()?)?)?;
-    match workspace::context(&pipeline).knowledge().instructions() {
+    match pipeline.context().knowledge().instructions() {
         text if text.is_empty() => Ok(ExitCode::SUCCESS),
         text => finish(text),
     }

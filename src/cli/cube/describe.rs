@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(Args { name, models }: Args) -> Outcome {
     let (project, written) = models.load_written()?;
-    let context = workspace::context(&workspace::offline(project)?);
+    let context = workspace::offline(project)?.context();
     let mut cubes = context.schema().cubes.iter().zip(context.filter_written(&written).cubes);
     let found = cubes.find(|(cube, _)| cube.name == name);
     let (_, cube) = found.ok_or(CubeError::UnavailableCube(name))?;

@@ -5,7 +5,7 @@ use crate::cli::output::{finish, one_line};
 use crate::cli::workspace::{self, Models};
 
 pub fn run(models: &Models) -> Outcome {
-    let context = workspace::context(&workspace::offline(models.load()?)?);
+    let context = workspace::offline(models.load()?)?.context();
     let mut lines = Vec::new();
     for cube in &context.schema().cubes {
         lines.push(one_line(&format!("  {} (base: {})", cube.name, cube.base_object)));

@@ -8,7 +8,7 @@ use miette::{IntoDiagnostic, miette};
 
 use crate::cli::output::finish;
 use crate::cli::rows::Layout;
-use crate::cli::workspace::{self, Database, Models};
+use crate::cli::workspace::{Database, Models};
 use crate::cli::{Failure, Outcome};
 use crate::cube::{CubeArguments, CubeQuery};
 use crate::project::read_text;
@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Outcome {
         .parse()?,
     };
     let pipeline = args.database.open(args.models.load()?, args.sql_only)?;
-    let context = workspace::context(&pipeline);
+    let context = pipeline.context();
     let sql = query.to_sql(pipeline.project(), &|cube, member| context.offers(cube, member))?;
     if args.sql_only {
         return finish(sql);

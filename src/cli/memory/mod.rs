@@ -53,7 +53,7 @@ pub fn run(command: Command) -> Outcome {
 }
 
 fn context(models: &Models) -> Result<Context, Failure> {
-    Ok(workspace::context(&workspace::offline(models.load()?)?))
+    Ok(workspace::offline(models.load()?)?.context())
 }
 
 impl Format {
