@@ -13,4 +13,5 @@ mod project;
 mod project_rules;
 mod project_service;
 mod shop_cases;
+mod sql;
 mod support;

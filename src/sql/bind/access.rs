@@ -6,7 +6,7 @@ use sqlparser::ast;
 
 use super::scope::Table;
 use super::{Author, Binder};
-use crate::project::{AccessOperator, ColumnAccess, ColumnRef, ModelId, Name, Property};
+use crate::project::{AccessOperator, ColumnAccess, ColumnRef, ModelId, Name, Property, ViewId};
 use crate::sql::catalog::{Definition, unbracketed};
 use crate::sql::parse::parse_expression;
 use crate::sql::plan::{Expr, Literal, Op, RelId};
@@ -48,6 +48,15 @@ impl<'a> Binder<'a> {
             }
         }
         Ok(withheld)
+    }
+
+    /// A view that names a column withheld from this caller is not faulty, only not for them.
+    pub(super) fn for_this_caller(&self, view: ViewId, error: Error) -> Error {
+        let is_withheld = !self.properties.unrestricted
+            && error.root_cause().kind == ErrorKind::UnavailableColumn
+            && !self.defining.iter().any(|user| matches!(user, Definition::View(_)))
+            && super::bind_view(self.catalog, view, Some(&[])).is_ok();
+        if is_withheld { Error::unavailable_column() } else { error }
     }
 
     fn opens(&self, rule: &ColumnAccess) -> Result<bool> {

@@ -44,7 +44,7 @@ impl<'a> Binder<'a> {
         }
         let traits = match self.catalog.function(&name) {
             Some(traits) => traits,
-            None if matches!(name.as_str(), "nvl" | "safe_divide" | "date") => {
+            None if matches!(name.as_str(), "nvl" | "safe_divide" | "date" | "iif") => {
                 Traits::opaque(Kind::Scalar)
             }
             None if matches!(self.context.author, Author::Source(..)) => {
@@ -99,9 +99,14 @@ impl<'a> Binder<'a> {
         // Inside an aggregate, `HAVING` sees the ungrouped columns again.
         let is_fold = call.traits.kind != Kind::Scalar;
         let having_keys = self.context.frame.having_keys.take_if(|_| is_fold);
-        let is_star = matches!(arguments, [ast::FunctionArg::Unnamed(Argument::Wildcard)]);
-        if !(is_star && call.name == "count") {
-            call.args.extend(self.arguments(arguments)?);
+        match arguments {
+            [ast::FunctionArg::Unnamed(Argument::Wildcard)] if call.name == "count" => {}
+            [ast::FunctionArg::Unnamed(Argument::QualifiedWildcard(table))]
+                if call.name == "count" && !call.distinct =>
+            {
+                call.args.extend(self.row_marker(table)?);
+            }
+            _ => call.args.extend(self.arguments(arguments)?),
         }
         for clause in clauses {
             match clause {
@@ -126,6 +131,10 @@ impl<'a> Binder<'a> {
         }
         call.traits = call.traits.for_call(call.args.len());
         self.check(&call)?;
+        // A calculated column's aggregate is over a relationship, whichever columns it has.
+        if call.is_group_aggregate() && !matches!(self.context.author, Author::Calculated(_)) {
+            return self.give_to_owner(Expr::Call(Box::new(call)));
+        }
         self.simplify(call)
     }
 
@@ -153,23 +162,6 @@ impl<'a> Binder<'a> {
                 return Err(ErrorKind::UnavailableFunction(named).into());
             }
         }
-        if call.is_group_aggregate() {
-            // SQL gives an aggregate of only outer columns to the outer block.
-            let first_rel = self.context.frame.first_rel;
-            let uses = |is_outer: bool| {
-                let mut parts = call.inputs().chain(&call.filter);
-                parts.any(|part| {
-                    part.contains(|e| {
-                        e.as_column().is_some_and(|c| (c.rel < first_rel) == is_outer)
-                    })
-                })
-            };
-            let is_path = matches!(self.context.author, Author::Calculated(_));
-            refuse(
-                !is_path && uses(true) && !uses(false),
-                "an aggregate of only an outer query's columns",
-            )?;
-        }
         Ok(())
     }
 
@@ -179,7 +171,8 @@ impl<'a> Binder<'a> {
             ("coalesce", 1..) | ("ifnull" | "nvl", 2) => Expr::Op(Op::Coalesce, call.args),
             ("date", 1) => Expr::Op(Op::Cast { to: "DATE".into(), or_null: false }, call.args),
             ("date", _) => return Err(Error::invalid("`date` takes one argument")),
-            ("if", 3) => Expr::Op(Op::Case, call.args),
+            ("if" | "iif", 3) => Expr::Op(Op::Case, call.args),
+            ("iif", _) => return Err(Error::invalid("`iif` takes three arguments")),
             ("safe_divide", 2) => {
                 let zero = Expr::Literal(Literal::Number("0".into()));
                 let divisor =

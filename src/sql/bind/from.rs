@@ -76,10 +76,20 @@ impl<'a> Binder<'a> {
             ));
         }
 
-        let (right, frame) = self.right_side(|binder| binder.table(relation))?;
+        let (right, mut frame) = self.right_side(|binder| binder.table(relation))?;
+        if matches!(kind, JoinKind::Left | JoinKind::Full | JoinKind::Positional) {
+            frame.make_optional();
+        }
+        if matches!(kind, JoinKind::Right | JoinKind::Full | JoinKind::Positional) {
+            self.context.frame.make_optional();
+        }
         let shared = self.shared_columns(constraint, &frame)?;
         let left_tables = self.context.frame.extent();
-        self.context.frame.absorb(frame);
+        let only_filters = matches!(kind, JoinKind::Semi | JoinKind::Anti);
+        // A semi join's right side is seen only by its `ON`.
+        if !only_filters || shared.is_empty() {
+            self.context.frame.absorb(frame);
+        }
         let mut conditions = Vec::new();
         let last = shared.len().saturating_sub(1);
         for (position, [left, right]) in shared.into_iter().enumerate() {
@@ -87,7 +97,6 @@ impl<'a> Binder<'a> {
             conditions
                 .push(Expr::Op(Op::Compare(test), vec![self.copy(&left)?, self.copy(&right)?]));
             let value = match kind {
-                JoinKind::Semi | JoinKind::Anti => continue,
                 JoinKind::Right => right.clone(),
                 JoinKind::Full => Expr::Op(Op::Coalesce, vec![left.clone(), right.clone()]),
                 _ => left.clone(),
@@ -100,9 +109,9 @@ impl<'a> Binder<'a> {
                 return Err(Error::invalid("`ON` cannot use an aggregate or a window"));
             }
             conditions.push(condition);
-        }
-        if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
-            self.context.frame.truncate(left_tables);
+            if only_filters {
+                self.context.frame.truncate(left_tables);
+            }
         }
         Ok(From::Join(Box::new(Join { kind, asof, left, right, on: Expr::all(conditions) })))
     }

@@ -60,10 +60,11 @@ impl<'a> Binder<'a> {
     /// Every output that uses one of the block's own columns, and has no aggregate or window.
     fn group_by_all(&self, block: QueryId) -> Option<Grouping> {
         let own = self.plan[block].select()?.from.as_ref()?.relations();
+        let groups = self.context.frame.groups.as_ref();
         let folds = |expr: &Expr| {
             expr.has_call(|call| {
                 call.traits.kind != Kind::Scalar || call.name.starts_with("grouping")
-            })
+            }) || groups.is_some_and(|groups| self.plan.uses(expr, &[groups.rel()]))
         };
         let outputs = self.plan[block].select()?.outputs.iter().enumerate();
         let keys: Vec<_> = outputs

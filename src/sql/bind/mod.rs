@@ -12,6 +12,7 @@ mod grouping;
 mod model;
 mod names;
 mod operator;
+mod outer;
 mod path;
 mod pivot;
 mod query;

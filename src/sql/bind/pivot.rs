@@ -198,10 +198,16 @@ impl<'a> Binder<'a> {
     ) -> Result<QueryId> {
         let mut headings = vec![Name::new(&name.value)];
         for heading in tuple(value) {
-            let ast::Expr::Identifier(heading) = heading else {
-                return Err(Error::invalid("`UNPIVOT` needs a name for its values"));
+            let heading = match heading {
+                ast::Expr::Identifier(name) => Some(name.value.clone()),
+                ast::Expr::Value(text) => text.clone().into_string(),
+                _ => None,
             };
-            headings.push(Name::new(&heading.value));
+            headings.push(
+                heading
+                    .ok_or_else(|| Error::invalid("`UNPIVOT` needs a name for its values"))?
+                    .into(),
+            );
         }
         let mut lists = vec![Vec::new(); headings.len()];
         for ast::ExprWithAlias { expr, alias } in items {

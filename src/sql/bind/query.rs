@@ -3,7 +3,7 @@
 use smol_str::StrExt;
 use sqlparser::ast;
 
-use super::scope::Repeatable;
+use super::scope::{Frame, Repeatable};
 use super::{Author, Binder, Shared, refuse, single_name};
 use crate::project::{Name, ViewId};
 use crate::sql::catalog::{Definition, unbracketed};
@@ -52,6 +52,7 @@ impl<'a> Binder<'a> {
         }
         self.grow(if is_key { searched } else { 0 }, 0)?;
 
+        self.reserve_groups()?;
         let expansion = self.context.expansion.take();
         let shared = self.shared(|binder| binder.query(query))?;
         self.context.expansion = expansion;
@@ -68,9 +69,10 @@ impl<'a> Binder<'a> {
         if let Some((_, bound)) = self.views.iter().find(|(id, _)| *id == view) {
             return Ok(*bound);
         }
-        let shared = self.in_definition(Definition::View(view), Author::View, |binder, text| {
+        let bound = self.in_definition(Definition::View(view), Author::View, |binder, text| {
             binder.shared(|binder| binder.query(&text.query))
-        })?;
+        });
+        let shared = bound.map_err(|error| self.for_this_caller(view, error))?;
         self.views.push((view, shared));
         Ok(shared)
     }
@@ -183,6 +185,7 @@ impl<'a> Binder<'a> {
         refuse(*explicit_row || *value_keyword, "this form of `VALUES`")?;
         let first_rel = self.next_rel();
         let (rows, _) = self.in_frame(|binder| {
+            binder.context.frame.first_rel = first_rel;
             rows.iter().map(|row| binder.exprs(&row.content)).collect::<Result<Vec<_>>>()
         })?;
         let width = rows.first().map_or(0, Vec::len);
@@ -266,7 +269,8 @@ impl<'a> Binder<'a> {
             (count, self.plan[id].limit_is_percent) = (Some(percentage), true);
         }
         // They cannot see the block's own columns.
-        let frame = std::mem::take(&mut self.context.frame);
+        let empty = Frame::starting_at(self.next_rel());
+        let frame = std::mem::replace(&mut self.context.frame, empty);
         self.plan[id].limit = self.optional(count)?;
         self.plan[id].offset = self.optional(offset)?;
         if let Some(ast::Fetch { with_ties, percent, quantity }) = fetch {

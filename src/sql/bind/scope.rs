@@ -15,16 +15,19 @@
 //!
 //! So a column beats an alias in `WHERE`, `GROUP BY`, `QUALIFY` and inside an `ORDER BY`
 //! expression. There are two exceptions. A bare `ORDER BY` or `DISTINCT ON` item is an output's
-//! name first. In `HAVING`, outside an aggregate, an alias beats a column that is not grouped.
+//! name first. In `HAVING`, outside an aggregate, an alias beats a column that `GROUP BY` does not
+//! list.
 //!
 //! In a dotted name the longest prefix that names a table and its column wins, and the rest are
-//! struct fields. A model may be qualified by the project's catalog and schema.
+//! struct fields. A model may be qualified by the project's catalog and schema. Failing all else,
+//! `alias.x` is this block's alias `x`.
 //!
 //! A denied column is in scope like any other, and lineage refuses it afterwards. A hidden column,
 //! or one whose access rule fails, is in scope only for the model's own definitions.
 
 use sqlparser::ast;
 
+use super::outer::Groups;
 use super::{Author, Binder, names};
 use crate::project::{ColumnKind, ModelId, Name, Project};
 use crate::sql::functions::Kind;
@@ -42,6 +45,9 @@ pub(super) struct Frame<'a> {
     /// The block's subqueries so far. One that is grouped is the same wherever it is repeated.
     pub subqueries: Vec<Repeatable<'a>>,
     pub in_group_by: bool,
+    /// The clause that is being bound comes after grouping.
+    pub may_aggregate: bool,
+    pub groups: Option<Groups>,
     pub windows: &'a [ast::NamedWindowDefinition],
     /// This frame is the right side of a join, in the same block as the frame before it.
     pub is_join_side: bool,
@@ -62,6 +68,8 @@ pub(super) struct Table {
     pub synonym: Option<(Name, Expr)>,
     /// Which columns it has, or their order, is a guess: it is the database's own.
     pub is_open: bool,
+    /// An outer join may make up a row of NULLs for it.
+    pub is_optional: bool,
 }
 
 enum Columns {
@@ -95,14 +103,20 @@ impl Table {
     }
 
     pub fn listed(name: Name, columns: Vec<(Name, Expr)>) -> Self {
-        Self { name, columns: Columns::Listed(columns), synonym: None, is_open: false }
+        Self {
+            name,
+            columns: Columns::Listed(columns),
+            synonym: None,
+            is_open: false,
+            is_optional: false,
+        }
     }
 
     pub fn model(name: Name, rel: RelId, model: ModelId, withheld: Option<Vec<usize>>) -> Self {
         let sees_hidden = withheld.is_none();
         let withheld = withheld.unwrap_or_default();
         let columns = Columns::Model { rel, model, sees_hidden, withheld };
-        Self { name, columns, synonym: None, is_open: false }
+        Self { columns, ..Self::listed(name, Vec::new()) }
     }
 
     pub fn columns(&self, project: &Project) -> Vec<(Name, Expr)> {
@@ -161,6 +175,14 @@ impl<'a> Frame<'a> {
     pub fn absorb(&mut self, other: Self) {
         self.tables.extend(other.tables);
         self.merged.extend(other.merged);
+    }
+
+    pub fn starting_at(first_rel: RelId) -> Self {
+        Self { first_rel, ..Self::default() }
+    }
+
+    pub fn make_optional(&mut self) {
+        self.tables.iter_mut().for_each(|table| table.is_optional = true);
     }
 
     /// Where the frame ends now, so that the right side of a semi join can be taken out again.
@@ -298,7 +320,8 @@ impl<'a> Binder<'a> {
         let mut guesses = Vec::new();
         let mut found = None;
         let mut is_outer = false;
-        for frame in self.frames() {
+        let mut aggregating = None;
+        for (levels, frame) in self.frames().enumerate() {
             for skipped in [qualifiers, 0] {
                 if let Some([table, column, ..]) = parts.get(skipped..)
                     && let Some(value) = self.qualified(frame, &table.value, &column.value)?
@@ -327,26 +350,37 @@ impl<'a> Binder<'a> {
             };
             if let Some(value) = &found {
                 // Copied into a subquery, an aggregate would be taken for the subquery's own.
-                if is_outer && value.has_call(|call| call.traits.kind != Kind::Scalar) {
-                    return Err(Error::unsupported("the alias of an aggregate inside a subquery"));
-                }
+                let folds = value.has_call(|call| call.traits.kind != Kind::Scalar);
+                aggregating = (is_outer && folds).then_some(levels);
                 break;
             }
             is_outer |= !frame.is_join_side;
         }
 
         guesses.extend(found.or_else(|| keyword_value(first).filter(|_| parts.len() == 1)));
+        let mut used = 1;
+        if let [_, alias, ..] = parts
+            && guesses.is_empty()
+            && name.eq_ignore_ascii_case("alias")
+        {
+            guesses.extend(self.context.frame.alias(&alias.value).cloned());
+            used = 2;
+        }
         let value = match guesses.len() {
             0 | 1 => guesses.pop().ok_or_else(Error::unavailable_column)?,
             _ => Expr::Op(Op::OneOf, guesses),
         };
         if value.as_column().is_some() {
-            return Ok((value, 1));
+            return Ok((value, used));
         }
         if value.has_call(|call| call.traits.volatile) {
             return Err(Error::unsupported("the alias of a random value inside an expression"));
         }
-        Ok((self.copy(&value)?, 1))
+        let value = self.copy(&value)?;
+        match aggregating {
+            Some(levels) => Ok((self.take_from_groups(levels, value)?, used)),
+            None => Ok((value, used)),
+        }
     }
 
     fn qualified(&self, frame: &Frame<'a>, table: &str, column: &str) -> Result<Option<Expr>> {

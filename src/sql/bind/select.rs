@@ -2,6 +2,7 @@
 
 use sqlparser::ast;
 
+use super::outer::Groups;
 use super::query::{Modifiers, within_width};
 use super::star::renames;
 use super::{Binder, refuse};
@@ -76,7 +77,9 @@ impl<'a> Binder<'a> {
         self.context.frame.first_rel = first_rel;
         let from = self.from(from)?;
         self.context.frame.windows = named_window;
+        self.context.frame.may_aggregate = true;
         let List { names, outputs, aliased } = self.list(projection, token)?;
+        self.context.frame.may_aggregate = false;
         let filter = self.condition(selection.as_ref())?;
         let sample = token.and_then(|token| self.sample(token));
         let token = token.filter(|_| self.is_caller());
@@ -84,8 +87,10 @@ impl<'a> Binder<'a> {
         let id = self.add_query(Query::new(Body::Select(Box::new(block)), names, first_rel));
 
         let grouping = self.grouping(id, group_by, &aliased)?;
+        self.context.frame.may_aggregate = true;
         if having.is_some() {
-            let keys = grouping.iter().flat_map(|grouping| &grouping.keys);
+            let listed = grouping.iter().filter(|_| !matches!(group_by, ast::GroupByExpr::All(_)));
+            let keys = listed.flat_map(|grouping| &grouping.keys);
             let keys = keys.filter_map(|key| self.plan[id].key(key)).cloned().collect();
             self.context.frame.having_keys = Some(keys);
         }
@@ -111,16 +116,21 @@ impl<'a> Binder<'a> {
             (block.grouping, block.having) = (grouping, having);
             (block.qualify, block.distinct) = (qualify, distinct);
         }
-        self.settle_grouping(id)?;
+        let groups = self.context.frame.groups.take().filter(Groups::are_used);
+        self.settle_grouping(id, groups.is_some())?;
+        if let Some(groups) = groups {
+            self.split_at_groups(id, groups)?;
+        }
         Ok(id)
     }
 
     /// Notes a block that folds its rows without `GROUP BY`, and refuses misplaced aggregates.
-    fn settle_grouping(&mut self, id: QueryId) -> Result<()> {
+    fn settle_grouping(&mut self, id: QueryId, subqueries_fold: bool) -> Result<()> {
         let query = &self.plan[id];
         let Some(select) = query.select() else { return Ok(()) };
         let outputs = select.outputs.iter().map(|output| &output.expr);
-        let is_folded = select.having.is_some()
+        let is_folded = subqueries_fold
+            || select.having.is_some()
             || outputs.chain(query.results()).any(|expr| expr.has_call(Call::is_group_aggregate));
         let keys = select.grouping.iter().flat_map(|grouping| &grouping.keys);
         let mut early = select.filter.iter().chain(keys.filter_map(|key| query.key(key)));

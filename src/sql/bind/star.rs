@@ -6,7 +6,7 @@ use super::scope::Visible;
 use super::{Binder, name_parts, refuse};
 use crate::project::Name;
 use crate::sql::parse::INTERNAL;
-use crate::sql::plan::Expr;
+use crate::sql::plan::{Col, Expr, Literal, Op, Source};
 use crate::sql::{Error, Result};
 
 impl<'a> Binder<'a> {
@@ -61,6 +61,38 @@ impl<'a> Binder<'a> {
             Some(options) => self.modify(visible, options),
             None => Ok(visible.into_iter().map(|column| (column.name, column.value)).collect()),
         }
+    }
+
+    /// What `count(t.*)` counts: it leaves out the rows that an outer join made up for `t`. Like
+    /// DuckDB, we can tell those only by their NULLs where `t` is not a table.
+    pub(super) fn row_marker(&mut self, qualifier: &'a ast::ObjectName) -> Result<Option<Expr>> {
+        let columns = self.qualified_star(qualifier)?;
+        self.grow(columns.len(), 4)?;
+        let rel = |column: &Visible| column.value.as_column().map(|col| col.rel);
+        let only = columns
+            .first()
+            .and_then(rel)
+            .filter(|first| columns.iter().all(|column| rel(column) == Some(*first)));
+        if let Some(rel) = only
+            && let Source::Model(read) = &mut self.plan[rel].source
+        {
+            let marker = read.unlisted.iter().position(|name| name.is_empty());
+            let index = read.width + marker.unwrap_or(read.unlisted.len());
+            if marker.is_none() {
+                read.unlisted.push(Name::default());
+                read.computed.push((index, Expr::Literal(Literal::Bool(true))));
+            }
+            return Ok(Some(Expr::Column(Col { rel, index })));
+        }
+        let table = columns
+            .first()
+            .and_then(|first| self.frames().find_map(|frame| frame.table(&first.table)));
+        if !table.is_some_and(|table| table.is_optional) {
+            return Ok(None);
+        }
+        let has_value = |column: Visible| Expr::Op(Op::IsNull, vec![column.value]).negated_if(true);
+        let is_there = Expr::Op(Op::Or, columns.into_iter().map(has_value).collect());
+        Ok(Some(Expr::Op(Op::Case, vec![is_there, Expr::Literal(Literal::Bool(true)), Expr::NULL])))
     }
 
     fn qualified_star(&mut self, qualifier: &'a ast::ObjectName) -> Result<Vec<Visible>> {

@@ -8,7 +8,7 @@ use super::scope::Visible;
 use crate::project::Name;
 use crate::sql::parse::struct_fields;
 use crate::sql::plan::{Col, Expr, Literal, Op, Source, SubqueryKind};
-use crate::sql::{Error, Limit, Result};
+use crate::sql::{Error, Limit, Result, quote_name};
 
 /// The outermost layer of a type.
 enum Layer {
@@ -116,12 +116,33 @@ impl Binder<'_> {
                     steps.extend((0..levels).map(|_| Step::Element));
                     Some(list)
                 }
-                ("list" | "array_agg", 1) => match steps.pop() {
+                (
+                    "from_json" | "from_json_strict" | "json_transform" | "json_transform_strict",
+                    2,
+                ) => {
+                    let structure = serde_json::from_str(call.args.last()?.as_text()?).ok()?;
+                    return declared_layer(&json_type(&structure)?, steps);
+                }
+                ("map_entries", 1) => return declared_layer("STRUCT(key INT, value INT)[]", steps),
+                // These name their fields in a list.
+                ("regexp_extract" | "date_part" | "datepart", _) if steps.is_empty() => {
+                    let (_, names) = call
+                        .args
+                        .iter()
+                        .filter_map(Expr::as_op)
+                        .find(|(op, _)| **op == Op::List)?;
+                    let names = names.iter().map(|name| name.as_text().cloned());
+                    return names.collect::<Option<_>>().map(Layer::Struct);
+                }
+                ("list" | "array_agg", 1)
+                | ("max" | "min", 2)
+                | ("arg_max" | "arg_min" | "max_by" | "min_by", 3) => match steps.pop() {
                     None => return Some(Layer::List),
                     Some(Step::Element) => call.args.first(),
                     Some(Step::Field(_)) => None,
                 },
                 ("any_value" | "first" | "last" | "max" | "min", 1)
+                | ("first_value" | "last_value" | "nth_value" | "lag" | "lead", 1 | 2)
                 | ("arg_max" | "arg_min" | "max_by" | "min_by", 2)
                 | ("list_filter" | "list_sort" | "list_reverse" | "list_distinct", _) => {
                     call.args.first()
@@ -174,6 +195,20 @@ fn is_alike(one: &Expr, other: &Expr) -> bool {
         }
         (Expr::Op(Op::Struct(_), _), _) | (_, Expr::Op(Op::Struct(_), _)) => false,
         _ => true,
+    }
+}
+
+/// The type that `from_json` gives for a structure such as `{"tags": ["TEXT"]}`.
+fn json_type(structure: &serde_json::Value) -> Option<String> {
+    if let Some(fields) = structure.as_object() {
+        let field =
+            |(name, of): (&String, _)| Some(format!("{} {}", quote_name(name), json_type(of)?));
+        let fields: Vec<_> = fields.iter().map(field).collect::<Option<_>>()?;
+        return Some(format!("STRUCT({})", fields.join(", ")));
+    }
+    match structure.as_array() {
+        Some(element) => Some(json_type(element.first()?)? + "[]"),
+        None => structure.as_str().map(str::to_owned),
     }
 }
 

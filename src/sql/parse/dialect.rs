@@ -9,6 +9,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
+use super::rewrite::find;
 use super::{TokenId, prefix, types};
 
 /// Binding strengths, weakest first. Every binary operator groups to the left.
@@ -34,13 +35,22 @@ pub(super) mod strength {
 pub(super) struct DuckDb {
     /// sqlparser backtracks. This bounds its work by the length of the statement.
     attempts_left: Cell<usize>,
-    /// In order, the brackets that hold a set operation whose first arm is bracketed too.
-    pub query_brackets: Vec<TokenId>,
+    /// In order.
+    pub brackets: Vec<(TokenId, Bracket)>,
+}
+
+/// What a bracket holds, where sqlparser would take it for a plain expression.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Bracket {
+    /// A query that starts with another bracket.
+    Query,
+    /// `(a,)`.
+    Single,
 }
 
 impl DuckDb {
     pub(super) fn for_tokens(count: usize) -> Self {
-        Self { attempts_left: Cell::new(count * 8 + 10_000), query_brackets: Vec::new() }
+        Self { attempts_left: Cell::new(count * 8 + 10_000), brackets: Vec::new() }
     }
 }
 
@@ -96,7 +106,7 @@ impl Dialect for DuckDb {
     }
 
     fn is_delimited_identifier_start(&self, c: char) -> bool {
-        c == '"'
+        matches!(c, '"' | '`')
     }
 
     fn is_identifier_start(&self, c: char) -> bool {
@@ -148,11 +158,18 @@ impl Dialect for DuckDb {
         };
         self.attempts_left.set(left);
         let next = parser.peek_token_ref();
-        let holds_query = |id| self.query_brackets.binary_search(&id).is_ok();
-        if next.token == Token::LParen && TokenId::of(next.span).is_some_and(holds_query) {
-            return Some(parser.parse_parenthesized(Parser::parse_query).map(Expr::Subquery));
+        let bracket = TokenId::of(next.span).filter(|_| next.token == Token::LParen);
+        match bracket.and_then(|bracket| find(&self.brackets, bracket)) {
+            Some(Bracket::Query) => {
+                Some(parser.parse_parenthesized(Parser::parse_query).map(Expr::Subquery))
+            }
+            Some(Bracket::Single) => Some(
+                parser
+                    .parse_parenthesized(|p| p.parse_comma_separated(Parser::parse_expr))
+                    .map(Expr::Tuple),
+            ),
+            None => prefix::parse(parser).transpose(),
         }
-        prefix::parse(parser).transpose()
     }
 
     fn parse_data_type(&self, parser: &mut Parser) -> Option<Result<DataType, ParserError>> {

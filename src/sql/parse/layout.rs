@@ -131,7 +131,7 @@ impl Tokens {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         (0..self.len())
             .filter(|index| matches!(self.shape(*index), Shape::Word(_) | Shape::Text))
-            .map(|index| self.word(index).trim_matches(['"', '\'']))
+            .map(|index| self.word(index).trim_matches(['"', '\'', '`']))
     }
 
     /// The strings that name files: a table given as a string, and what a `read_…` function reads.

@@ -56,7 +56,7 @@ fn read(text: &str, properties: bool) -> Result<Statement> {
 
     let (stream, mut extras) = rewrite::rewrite(&tokens, stream, properties)?;
     let mut dialect = dialect::DuckDb::for_tokens(stream.len());
-    dialect.query_brackets = std::mem::take(&mut extras.query_brackets);
+    dialect.brackets = std::mem::take(&mut extras.brackets);
     let mut parser = Parser::new(&dialect)
         .with_recursion_limit(Limit::BRACKETS * 5)
         .with_tokens_with_locations(stream);

@@ -27,26 +27,7 @@ pub(super) fn parse(parser: &mut Parser) -> Result<Option<Expr>> {
         Token::Word(word) => return after_word(parser, word.keyword),
         Token::Minus => unary(parser, UnaryOperator::Minus, strength::SIGN)?,
         Token::Plus => unary(parser, UnaryOperator::Plus, strength::SIGN)?,
-        Token::Tilde => {
-            // Inside arithmetic DuckDB reads it as any other prefix operator, which takes in more.
-            let is_inside = match &parser.get_current_token().token {
-                Token::CustomBinaryOperator(operator) => operator == "^",
-                before => matches!(
-                    before,
-                    Token::Plus
-                        | Token::Minus
-                        | Token::Mul
-                        | Token::Div
-                        | Token::DuckIntDiv
-                        | Token::Mod
-                ),
-            };
-            unary(
-                parser,
-                UnaryOperator::BitwiseNot,
-                if is_inside { strength::LIKE } else { strength::BITWISE },
-            )?
-        }
+        Token::Tilde => unary(parser, UnaryOperator::BitwiseNot, strength::BITWISE)?,
         Token::AtSign => unary(parser, UnaryOperator::PGAbs, strength::LIKE)?,
         Token::Sharp => unary(parser, UnaryOperator::Hash, strength::POSTFIX)?,
         Token::LBracket => list(parser)?,

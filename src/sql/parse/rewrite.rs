@@ -7,7 +7,6 @@
 //! | `x: 1` | `1 AS x` |
 //! | `FILTER (b)`, `ISNULL` | `FILTER (WHERE b)`, `IS NULL` |
 //! | `x -> …` in a list function | `lambda x: …` |
-
 //! | its other operators | custom operators |
 //! | samples, frame exclusions, `LIMIT 5%` | a marker, with the detail in [`Extras`] |
 //!
@@ -19,6 +18,7 @@ use std::ops::Range;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Word};
 
+use super::dialect::Bracket;
 use super::layout::Clause;
 use super::prefix::{INTERNAL, is_reserved, unbracketed_in};
 use super::tokens::{Shape, TokenId, Tokens};
@@ -32,7 +32,7 @@ pub struct Extras {
     samples: Vec<(TokenId, Sample)>,
     /// By the window's name, which is an internal one if it has none.
     exclusions: Vec<(TokenId, &'static str)>,
-    pub(super) query_brackets: Vec<TokenId>,
+    pub(super) brackets: Vec<(TokenId, Bracket)>,
 }
 
 impl Extras {
@@ -45,7 +45,7 @@ impl Extras {
     }
 }
 
-fn find<T>(sorted: &[(TokenId, T)], token: TokenId) -> Option<&T> {
+pub(super) fn find<T>(sorted: &[(TokenId, T)], token: TokenId) -> Option<&T> {
     Some(&sorted.get(sorted.binary_search_by_key(&token, |(own, _)| *own).ok()?)?.1)
 }
 
@@ -61,7 +61,7 @@ pub(super) fn rewrite(
     let Rewriter { output, mut extras, .. } = rewriter;
     extras.samples.sort_by_key(|(token, _)| *token);
     extras.exclusions.sort_unstable();
-    extras.query_brackets.sort_unstable();
+    extras.brackets.sort_by_key(|(token, _)| *token);
     Ok((output, extras))
 }
 
@@ -148,7 +148,11 @@ impl Rewriter<'_> {
         }
         match tokens.shape(index) {
             Shape::Open(close) if close < end => return self.bracket(index, close),
-            Shape::Operator => return Ok(self.operator(index)),
+            Shape::Operator => return self.operator(index),
+            Shape::Comma
+                if position.clause == Some(Clause::From)
+                    && tokens.clause_at(index + 1).is_some() => {}
+            Shape::Word(ASYMMETRIC) if previous == Shape::Word(BETWEEN) => {}
             Shape::Text => return self.text(index),
             Shape::Word(ASOF) if next != Shape::Word(CROSS) => self.emit(index, "GLOBAL"),
             Shape::Word(TABLE) => self.emit(index, "SELECT * FROM"),
@@ -254,9 +258,15 @@ impl Rewriter<'_> {
         let tokens = self.tokens;
         self.keep(open);
         if matches!(tokens.shape(open + 1), Shape::Open(_))
-            && matches!(tokens.keyword(tokens.skip(open + 1)), UNION | INTERSECT | EXCEPT)
+            && matches!(
+                tokens.keyword(tokens.skip(open + 1)),
+                UNION | INTERSECT | EXCEPT | ORDER | LIMIT | OFFSET
+            )
         {
-            self.extras.query_brackets.push(TokenId(open));
+            self.extras.brackets.push((TokenId(open), Bracket::Query));
+        } else if tokens.shape(close - 1) == Shape::Comma && tokens.item_end(open + 1) == close - 1
+        {
+            self.extras.brackets.push((TokenId(open), Bracket::Single));
         }
         // sqlparser takes `IGNORE NULLS` after an `ORDER BY` only outside the bracket.
         let treats_nulls = close > open + 3

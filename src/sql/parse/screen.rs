@@ -14,7 +14,7 @@ const OTHER_STATEMENTS: &str = "abort alter analyse analyze attach begin call ch
 pub(super) fn one_query(tokens: &Tokens) -> Result<()> {
     use Keyword::*;
     let refuse = |kind, index| Err(Error { kind, span: tokens.span(TokenId(index)) });
-    let first = (0..).find(|index| !matches!(tokens.shape(*index), Shape::Open(_))).unwrap_or(0);
+    let first = tokens.past_openers(0);
     if OTHER_STATEMENTS.split(' ').any(|word| tokens.is_word(first, word)) {
         return refuse(ErrorKind::NotAQuery, first);
     }

@@ -53,16 +53,23 @@ impl Rewriter<'_> {
     }
 
     /// Rewrites the operator at `index`, and returns where it ends.
-    pub(super) fn operator(&mut self, index: usize) -> usize {
+    pub(super) fn operator(&mut self, index: usize) -> Result<usize> {
         let tokens = self.tokens;
         let written = tokens.word(index);
+        if written == "~"
+            && ["+", "-", "*", "/", "//", "%", "^"].contains(&tokens.word(index.wrapping_sub(1)))
+        {
+            // DuckDB then regroups the arithmetic: to it, `1 + 2 * ~1` is `(1 + 2) * ~1`.
+            let error = Error::unsupported("`~` after an arithmetic operator, without brackets,");
+            return Err(error.at(tokens.span(TokenId(index))));
+        }
         // With `ANY` or `ALL`, a comparison binds more tightly.
         if let quantifier @ (Keyword::ANY | Keyword::SOME | Keyword::ALL) =
             tokens.keyword(index + 1)
         {
             let quantifier = if quantifier == Keyword::ALL { "ALL" } else { "ANY" };
             self.custom(index, &format!("{written} {quantifier}"));
-            return index + 2;
+            return Ok(index + 2);
         }
         if self.properties && matches!(written, "@" | "<@") {
             if written == "<@" {
@@ -72,12 +79,12 @@ impl Rewriter<'_> {
             self.push(index, Token::AtSign);
             self.keep(index + 1);
             self.emit(index, ")");
-            return index + 2;
+            return Ok(index + 2);
         }
         // The open end in `list[1:-:2]`.
         if written == "-" && tokens.word(index + 1) == ":" {
             self.internal(index, "");
-            return index + 1;
+            return Ok(index + 1);
         }
         let (spelt, length) = match (tokens.spelling(index..index + 2), written) {
             ("**", _) => ("^", 2),
@@ -90,10 +97,10 @@ impl Rewriter<'_> {
             }
             _ => {
                 self.keep(index);
-                return index + 1;
+                return Ok(index + 1);
             }
         };
         self.custom(index, spelt);
-        index + length
+        Ok(index + length)
     }
 }

@@ -93,7 +93,30 @@ impl Tokens {
             kind: ErrorKind::Syntax(format!("the statement cannot be read: {cause}")),
             span: Some(at..text.len()),
         });
-        (Self { text: text.to_owned(), lexemes }, stream, failure)
+        let mut tokens = Self { text: text.to_owned(), lexemes };
+        for (index, token) in stream.iter_mut().enumerate() {
+            if tokens.leaves_out_columns(index)
+                && let (Token::Word(word), Some(lexeme)) =
+                    (&mut token.token, tokens.lexemes.get_mut(index))
+            {
+                (word.keyword, lexeme.shape) = (Keyword::EXCLUDE, Shape::Word(Keyword::EXCLUDE));
+            }
+        }
+        (tokens, stream, failure)
+    }
+
+    /// Whether this is the `EXCEPT` of `* EXCEPT (a)`, and not the set operator.
+    fn leaves_out_columns(&self, index: usize) -> bool {
+        use Keyword::*;
+        self.keyword(index) == EXCEPT && self.word(index.wrapping_sub(1)) == "*" && {
+            let first = self.past_openers(index + 1);
+            !matches!(self.keyword(first), ALL | DISTINCT | SELECT | FROM | WITH | VALUES | TABLE)
+        }
+    }
+
+    /// The first token from `start` on that is not an opening bracket.
+    pub(super) fn past_openers(&self, start: usize) -> usize {
+        (start..).find(|index| !matches!(self.shape(*index), Shape::Open(_))).unwrap_or(start)
     }
 
     pub fn text(&self) -> &str {
@@ -193,7 +216,6 @@ fn shape(token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<S
                 |name: &str| word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name);
             word.keyword = match word.keyword {
                 _ if is_label || is_foreign => NoKeyword,
-                EXCEPT if matches!(previous, Some((_, Some("*")))) => EXCLUDE,
                 NoKeyword if is("pivot_wider") => PIVOT,
                 NoKeyword if is("pivot_longer") => UNPIVOT,
                 keyword => keyword,

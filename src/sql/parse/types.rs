@@ -19,7 +19,7 @@ const BUILT_IN: &[&str] = &[
     "bigint", "bignum", "binary", "bit", "bitstring", "blob", "bool", "boolean", "bpchar", "bytea",
     "char", "character", "date", "datetime", "dec", "decimal", "double", "float", "float4",
     "float8", "geometry", "guid", "hugeint", "int", "int1", "int128", "int16", "int2", "int32",
-    "int4", "int64", "int8", "integer", "integral", "interval", "json", "logical", "long",
+    "int4", "int64", "int8", "integer", "integral", "interval", "json", "logical", "long", "nchar",
     "numeric", "nvarchar", "oid", "real", "short", "signed", "smallint", "string", "text", "time",
     "time_ns", "timestamp", "timestamp_ms", "timestamp_ns", "timestamp_s", "timestamp_us",
     "timestamptz", "timestamptz_ns", "timetz", "tinyint", "ubigint", "uhugeint", "uint128",
@@ -79,10 +79,10 @@ fn spell(parser: &mut Parser, depth: usize) -> Result<String> {
     parser.advance_token();
 
     let mut spelt = name.to_ascii_uppercase();
-    for (first, word, second) in [("double", PRECISION, ""), ("character", VARYING, " VARYING")] {
-        if name == first && parser.parse_keyword(word) {
-            spelt.push_str(second);
-        }
+    match name.as_str() {
+        "double" => _ = parser.parse_keyword(PRECISION),
+        "character" | "char" | "nchar" | "bit" => _ = parser.parse_keyword(VARYING),
+        _ => {}
     }
     if is_nested || parser.peek_token_ref().token == Token::LParen {
         let parts = parser.parse_parenthesized(|parser| match name.as_str() {
@@ -102,12 +102,14 @@ fn spell(parser: &mut Parser, depth: usize) -> Result<String> {
         spelt.push_str(" WITHOUT TIME ZONE");
     }
     for _ in depth..Limit::BRACKETS {
-        if parser.parse_keyword(ARRAY) || parser.consume_tokens(&[Token::LBracket, Token::RBracket])
-        {
+        let is_array = parser.parse_keyword(ARRAY);
+        if parser.consume_tokens(&[Token::LBracket, Token::RBracket]) {
             spelt.push_str("[]");
         } else if parser.consume_token(&Token::LBracket) {
             spelt = format!("{spelt}[{}]", parser.parse_literal_uint()?);
             parser.expect_token(&Token::RBracket)?;
+        } else if is_array {
+            spelt.push_str("[]");
         } else {
             return Ok(spelt);
         }

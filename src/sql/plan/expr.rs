@@ -160,6 +160,13 @@ impl Expr {
         }
     }
 
+    pub fn as_text(&self) -> Option<&Name> {
+        match self {
+            Self::Literal(Literal::Text(text)) => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn as_op(&self) -> Option<(&Op, &[Self])> {
         match self {
             Self::Op(op, operands) => Some((op, operands)),

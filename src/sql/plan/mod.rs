@@ -3,6 +3,7 @@
 
 mod expr;
 mod prune;
+mod rewire;
 mod uses;
 mod walk;
 
@@ -234,7 +235,8 @@ pub struct Read {
     pub computed: Vec<(usize, Expr)>,
     /// The row access rules.
     pub guard: Option<Expr>,
-    /// Source columns that the model does not list. Their indexes follow the model's own.
+    /// Source columns that the model does not list. Their indexes follow the model's own. One
+    /// with no name is computed: it is TRUE, unless an outer join made the row up.
     pub unlisted: Vec<Name>,
 }
 
@@ -295,7 +297,8 @@ impl Plan {
         loop {
             match self[col.rel].read() {
                 Some(read) => {
-                    return Some((col, ColumnRef { model: read.model, column: col.index }));
+                    let column = ColumnRef { model: read.model, column: col.index };
+                    return (col.index < read.width).then_some((col, column));
                 }
                 None => col = self.definition(col)?.as_column()?,
             }

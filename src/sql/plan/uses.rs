@@ -12,7 +12,7 @@ impl Plan {
         })
     }
 
-    fn query_uses(&self, id: QueryId, relations: &[RelId]) -> bool {
+    pub(in crate::sql) fn query_uses(&self, id: QueryId, relations: &[RelId]) -> bool {
         let query = &self[id];
         let mut exprs: Vec<_> = query.sort_keys().filter_map(Key::expr).collect();
         exprs.extend(query.limit.iter().chain(&query.offset));
