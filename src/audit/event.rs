@@ -28,6 +28,9 @@ pub struct Request {
     pub caller: Caller,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// Shared by the record of a question and those of the worker's steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     pub tool: String,
     pub decision: Decision,
     /// Why the request did not complete.
@@ -135,6 +138,9 @@ pub struct ModelCall {
     pub model: String,
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// Why there was no usable reply, such as `http_429`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// Something that happened to the service.

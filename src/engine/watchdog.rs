@@ -1,13 +1,13 @@
 //! One thread that interrupts the queries that are overdue or cancelled.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use tokio_util::sync::CancellationToken;
 
 use super::{EngineError, ErrorClass, Limits};
 
@@ -21,7 +21,7 @@ pub struct Cancel(Arc<CancelState>);
 
 #[derive(Debug, Default)]
 struct CancelState {
-    cancelled: AtomicBool,
+    cancelled: CancellationToken,
     watchdogs: Mutex<Vec<Weak<Shared>>>,
 }
 
@@ -31,7 +31,7 @@ impl Cancel {
     }
 
     pub fn cancel(&self) {
-        self.0.cancelled.store(true, Ordering::SeqCst);
+        self.0.cancelled.cancel();
         for shared in self.0.watchdogs.lock().iter().filter_map(Weak::upgrade) {
             // With the lock held, the watchdog is not between reading the flag and going to sleep.
             let _state = shared.state.lock();
@@ -40,7 +40,12 @@ impl Cancel {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancelled.load(Ordering::SeqCst)
+        self.0.cancelled.is_cancelled()
+    }
+
+    /// Waits until it is used.
+    pub async fn cancelled(&self) {
+        self.0.cancelled.cancelled().await;
     }
 
     fn report_to(&self, shared: Weak<Shared>) {

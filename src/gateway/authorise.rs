@@ -2,7 +2,7 @@
 
 use super::{Caller, Checker, Refusal, Trace};
 use crate::lineage::Reads;
-use crate::policy::{Decision, Question};
+use crate::policy::Decision;
 use crate::sql::{self, Plan, Statement};
 
 /// Proof that a caller may use a tool and receive its answers.
@@ -38,20 +38,15 @@ impl<'a> Admitted<'a> {
         tool: &str,
         trace: &mut Trace,
     ) -> Result<Self, Refusal> {
-        let capability = checker.policies.capability();
-        let questions = [
-            Question::invoke_tool(tool),
-            Question::invoke_capability(&capability.id),
-            Question::receive_approved(&capability.id),
-        ];
+        let questions = caller.task_questions(tool, checker.policies.profile());
         let decision = Decision::all(questions.into_iter().map(|it| caller.access.decide(it)));
         trace.policies = decision.policies.clone();
         if !decision.allowed {
             return Err(Refusal::by_policy("the policy does not let you use this tool"));
         }
-        if !capability.sql {
+        if !caller.capability.sql {
             trace.policies = Default::default();
-            return Err(Refusal::by_policy("this service's capability does not include SQL"));
+            return Err(Refusal::by_policy("the capability does not include SQL"));
         }
         Ok(Self { checker, caller, decision })
     }

@@ -7,9 +7,9 @@ use super::authorise::Admitted;
 use crate::audit::Verdict;
 use crate::context::Context;
 use crate::lineage::Lineage;
-use crate::policy::{Access, Exposure, Policies};
-use crate::project::{ColumnRef, Faults, ModelId, Name};
-use crate::rules::Rules;
+use crate::policy::{Access, Exposure, Policies, Question, Role};
+use crate::project::{AgentProfile, Capability, ColumnRef, Faults, ModelId, Name};
+use crate::rules::{Rules, Scopes};
 use crate::sql::{Catalog, Properties};
 
 /// A project and its policies, ready to judge statements. Use it inside
@@ -19,6 +19,8 @@ pub struct Checker {
     pub(super) lineage: Arc<Lineage>,
     pub(super) rules: Rules,
     pub(super) policies: Policies,
+    /// The statuses that the caller chose, which `rules` holds it to.
+    pub(super) scopes: Scopes,
 }
 
 /// Whom statements are judged for. It remembers decisions, so keep it between requests.
@@ -26,14 +28,8 @@ pub struct Caller {
     pub(super) access: Arc<Access>,
     pub(super) properties: Arc<Properties>,
     pub(super) exposure: Exposure,
+    pub(super) capability: Capability,
     pub(super) context: OnceLock<Context>,
-}
-
-impl Caller {
-    /// What this caller may be told about the project. It is worked out on first use.
-    pub fn context(&self) -> &Context {
-        self.context.get_or_init(|| Context::new(&self.exposure))
-    }
 }
 
 /// What the steps found out, for the audit record and the administrator. It has not passed the
@@ -55,7 +51,15 @@ impl Checker {
     pub fn new(catalog: Catalog, policies: Policies) -> Result<Self, Faults> {
         let lineage = Lineage::build(&catalog)?;
         let rules = Rules::new(&catalog, &lineage)?;
-        Ok(Self { catalog: Arc::new(catalog), lineage: Arc::new(lineage), rules, policies })
+        let (catalog, lineage) = (Arc::new(catalog), Arc::new(lineage));
+        Ok(Self { catalog, lineage, rules, policies, scopes: Scopes::new() })
+    }
+
+    /// The same checker, holding statements to the statuses that a caller chose.
+    pub fn within(&self, scopes: Scopes) -> Result<Self, Faults> {
+        let (catalog, lineage) = (Arc::clone(&self.catalog), Arc::clone(&self.lineage));
+        let rules = Rules::new(&catalog, &lineage)?.within(catalog.project(), &scopes);
+        Ok(Self { catalog, lineage, rules, policies: self.policies.clone(), scopes })
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -73,26 +77,32 @@ impl Checker {
     /// The service's caller in `session`, which is [`DIRECT`](crate::policy::Principal::DIRECT)
     /// outside any.
     pub fn caller(&self, session: &str) -> Caller {
-        self.caller_with(self.policies.access(session))
+        self.caller_as(Role::Planner, session, self.policies.capability())
     }
 
-    pub(super) fn caller_with(&self, access: Access) -> Caller {
+    pub fn caller_as(&self, role: Role, session: &str, capability: &Capability) -> Caller {
+        self.caller_with(self.policies.access_as(role, session), capability)
+    }
+
+    pub(super) fn caller_with(&self, access: Access, capability: &Capability) -> Caller {
         let (access, properties) = (Arc::new(access), Arc::new(Properties::default()));
-        Caller {
-            exposure: self.exposure(&access, &properties),
-            access,
-            properties,
-            context: OnceLock::new(),
-        }
+        let exposure = self.exposure(&access, &properties, capability);
+        let capability = capability.clone();
+        Caller { access, properties, exposure, capability, context: OnceLock::new() }
     }
 
-    pub(super) fn exposure(&self, access: &Arc<Access>, properties: &Arc<Properties>) -> Exposure {
+    pub(super) fn exposure(
+        &self,
+        access: &Arc<Access>,
+        properties: &Arc<Properties>,
+        capability: &Capability,
+    ) -> Exposure {
         Exposure::new(
             Arc::clone(&self.catalog),
             Arc::clone(&self.lineage),
             Arc::clone(access),
             Arc::clone(properties),
-            &self.policies.capability().id,
+            &capability.id,
         )
     }
 
@@ -105,5 +115,38 @@ impl Checker {
         trace: &mut Trace,
     ) -> Result<Admitted<'a>, Refusal> {
         Admitted::new(self, caller, tool, trace)
+    }
+}
+
+impl Caller {
+    pub fn id(&self) -> &str {
+        &self.access.principal().caller
+    }
+
+    pub fn capability(&self) -> &Capability {
+        &self.capability
+    }
+
+    pub fn exposure(&self) -> &Exposure {
+        &self.exposure
+    }
+
+    /// What this caller may be told about the project. It is worked out on first use.
+    pub fn context(&self) -> &Context {
+        self.context.get_or_init(|| Context::new(&self.exposure))
+    }
+
+    pub fn may(&self, question: Question) -> bool {
+        self.access.decide(question).allowed
+    }
+
+    /// What Cedar must allow before `tool` does any work that leads to an answer.
+    pub fn task_questions(&self, tool: &str, profile: &AgentProfile) -> [Question; 3] {
+        let capability = &self.capability.id;
+        let component = match self.access.principal().role {
+            Role::Planner | Role::Asker => Question::invoke_capability(capability),
+            Role::Worker => Question::invoke_component(&profile.worker),
+        };
+        [Question::invoke_tool(tool), component, Question::receive_approved(capability)]
     }
 }

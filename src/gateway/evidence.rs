@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Compliant;
+use super::{Checker, Compliant};
 use crate::policy::Exposure;
-use crate::project::{ColumnRef, Name, Project};
+use crate::project::{ColumnRef, Name, Project, Scalar};
 use crate::rules::{self, Outcome, Period};
-use crate::sql::Catalog;
 
 const DATE_WINDOW_UNVERIFIED: &str = "date_window_unverified";
 
 #[derive(Serialize)]
 pub(super) struct Evidence<'a> {
-    mandatory_scope: MandatoryScope,
+    pub mandatory_scope: MandatoryScope,
     applied_period: Option<Period>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     rewritten: bool,
@@ -29,7 +28,7 @@ pub(super) struct Evidence<'a> {
 }
 
 #[derive(Serialize)]
-struct MandatoryScope {
+pub(super) struct MandatoryScope {
     kind: &'static str,
     declared_defaults_enforced: bool,
 }
@@ -44,6 +43,9 @@ struct Summary {
 struct Check {
     applicable: bool,
     result: &'static str,
+    /// The statuses that the caller chose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scope: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
@@ -71,12 +73,13 @@ struct DateWindow {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of(catalog: &'a Catalog, exposure: &Exposure, statement: &'a Compliant) -> Self {
-        let project = catalog.project();
+    pub fn of(checker: &'a Checker, exposure: &Exposure, statement: &'a Compliant) -> Self {
+        let (catalog, project) = (checker.catalog(), checker.catalog().project());
         let shown = exposure.shown();
         let mut seen = rules::observe(catalog, statement.plan());
         let checks = statement.findings().checks.iter();
-        let checks = checks.map(|check| (check.id.as_str(), Check::of(&check.result)));
+        let checks =
+            checks.map(|it| (it.id.as_str(), Check::of(&it.result, checker.scopes.get(&it.id))));
         let unverified = unverified(project, statement, seen.date_window_unverified);
         let summary = Summary {
             checks_summary: match checks.clone().any(|(_, check)| check.applicable) {
@@ -116,7 +119,7 @@ fn unverified<'a>(project: &'a Project, statement: &'a Compliant, window: bool) 
 }
 
 impl Check {
-    fn of(outcome: &Outcome) -> Self {
+    fn of(outcome: &Outcome, scope: Option<&Vec<Scalar>>) -> Self {
         let result = match outcome {
             Outcome::Satisfied => "satisfied",
             Outcome::SatisfiedByDefinition => "satisfied_by_definition",
@@ -124,7 +127,8 @@ impl Check {
             Outcome::Violated => "violated",
             Outcome::Undetermined => "undetermined",
         };
-        Self { applicable: !matches!(outcome, Outcome::NotApplicable), result }
+        let scope = scope.map(|values| values.iter().map(Scalar::to_string).collect());
+        Self { applicable: !matches!(outcome, Outcome::NotApplicable), result, scope }
     }
 }
 

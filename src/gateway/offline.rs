@@ -83,7 +83,7 @@ impl Checker {
     /// The caller that Cedar knows as `id`, else the service's own, outside any session.
     pub fn caller_named(&self, id: Option<&str>) -> Caller {
         match id {
-            Some(id) => self.caller_with(self.policies.access_of(id)),
+            Some(id) => self.caller_with(self.policies.access_of(id), self.policies.capability()),
             None => self.caller(Principal::DIRECT),
         }
     }
@@ -94,7 +94,8 @@ impl Checker {
         Caller {
             access: Arc::clone(&caller.access),
             properties: Arc::clone(&caller.properties),
-            exposure: self.exposure(&no_policies, &caller.properties),
+            exposure: self.exposure(&no_policies, &caller.properties, &caller.capability),
+            capability: caller.capability.clone(),
             context: Default::default(),
         }
     }

@@ -39,6 +39,9 @@ pub struct Refusal {
     /// A statement that has passed every check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suggested_sql: Option<Box<str>>,
+    /// In a conflict, the session's revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
 }
 
 /// The part of the caller's statement that a refusal is about.
@@ -55,21 +58,27 @@ pub struct Excerpt {
 }
 
 impl Refusal {
-    pub(super) const CANCELLED: &str = "cancelled";
+    pub const CANCELLED: &str = "cancelled";
+    pub const CONFLICT: &str = "conflict";
+    pub const CONTEXT_CHANGED: &str = "context_changed";
+    pub const INVALID_REQUEST: &str = "invalid_request";
+    pub const SESSION_EXPIRED: &str = "session_expired";
+    /// The family of the ways in which the worker fails.
+    pub const UNANSWERED: &str = "question_unanswered";
 
     /// The request itself is malformed: `code` names how.
     pub fn invalid_request(code: &'static str, hint: impl Into<String>) -> Self {
-        Self::new(Status::Rejected, "invalid_request", code, hint)
+        Self::new(Status::Rejected, Self::INVALID_REQUEST, code, hint)
     }
 
-    pub(super) fn new(
+    pub fn new(
         status: Status,
         error: &'static str,
         code: &'static str,
         hint: impl Into<String>,
     ) -> Self {
-        let hint = hint.into();
-        Self { status, error, code, hint, rules: Vec::new(), at: None, suggested_sql: None }
+        let (hint, rules) = (hint.into(), Vec::new());
+        Self { status, error, code, hint, rules, at: None, suggested_sql: None, revision: None }
     }
 
     pub(super) fn of_sql(error: &sql::Error, text: &str) -> Self {
@@ -90,6 +99,11 @@ impl Refusal {
         Self::new(Status::Denied, "query_denied", "policy_denied", hint)
     }
 
+    /// Does not say whether what was asked for exists.
+    pub fn not_allowed() -> Self {
+        Self::by_policy("the policy does not allow this request")
+    }
+
     pub(super) fn cancelled() -> Self {
         Self::new(Status::Failed, "query_unavailable", Self::CANCELLED, "the request was cancelled")
     }
@@ -103,7 +117,7 @@ impl Refusal {
     pub(super) fn sources_changed() -> Self {
         let hint =
             "the project or its policy has changed, and the operator must reload the service";
-        Self::new(Status::Unavailable, "service_unavailable", "context_changed", hint)
+        Self::new(Status::Unavailable, "service_unavailable", Self::CONTEXT_CHANGED, hint)
     }
 
     pub(super) fn audit_stopped() -> Self {

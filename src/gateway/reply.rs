@@ -5,24 +5,47 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Refusal, Status};
-use crate::audit::{self, Entry, Log};
+use super::{Refusal, Shape, Status};
+use crate::audit::{self, Entry, Log, Receipt};
 use crate::project::Name;
 
 /// What a caller receives: one JSON object.
 #[derive(Debug)]
 pub struct Reply {
-    status: Status,
+    refusal: Option<Refusal>,
+    shape: Shape,
+    /// Without the receipt.
     json: String,
+    /// Only the refusal which says that there can be no record lacks one.
+    receipt: Option<Receipt>,
 }
 
 impl Reply {
     pub fn status(&self) -> Status {
-        self.status
+        self.refusal.as_ref().map_or(Status::Completed, |refusal| refusal.status)
+    }
+
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusal.as_ref()
+    }
+
+    /// MCP's `isError`.
+    pub fn is_error(&self) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| self.shape.flags(refusal))
+    }
+
+    /// For a reader that has no use for the receipt.
+    pub fn without_receipt(&self) -> &str {
+        &self.json
     }
 
     pub fn into_json(self) -> String {
-        self.json
+        let Self { mut json, receipt, .. } = self;
+        if let Some(receipt) = receipt {
+            json.pop();
+            json.extend([",\"receipt\":", &canonical(&receipt), "}"]);
+        }
+        json
     }
 
     /// Records the request, and only then lets the outcome go.
@@ -31,32 +54,34 @@ impl Reply {
         mut facts: audit::Request,
         request: &str,
         outcome: Result<Answer, Refusal>,
+        shape: Shape,
         deadline: Instant,
     ) -> Self {
         facts.decision = decision(&outcome);
-        let (status, mut json) = match outcome {
-            Ok(answer) => {
+        let reply = match outcome {
+            Ok(mut answer) => {
                 facts.row_count = answer.row_count;
-                (Status::Completed, answer.with("status", &Status::Completed).into_json())
+                if shape == Shape::Plain {
+                    answer
+                        .fields
+                        .entry("status".into())
+                        .or_insert_with(|| canonical(&Status::Completed));
+                }
+                Self { refusal: None, shape, json: answer.into_json(), receipt: None }
             }
             Err(refusal) => {
                 facts.code = Some(refusal.code.into());
-                (refusal.status, canonical(&refusal))
+                Self::refusing(refusal, shape)
             }
         };
-        match log.append(Entry { facts, request, reply: json.as_bytes() }, deadline) {
-            Ok(receipt) => {
-                json.pop();
-                json.extend([",\"receipt\":", &canonical(&receipt), "}"]);
-                Self { status, json }
-            }
-            Err(cause) => Self::unrecorded(&cause.into()),
+        match log.append(Entry { facts, request, reply: reply.json.as_bytes() }, deadline) {
+            Ok(receipt) => Self { receipt: Some(receipt), ..reply },
+            Err(cause) => Self::refusing(cause.into(), shape),
         }
     }
 
-    /// The one reply without a receipt: that there can be no record.
-    pub(super) fn unrecorded(refusal: &Refusal) -> Self {
-        Self { status: Status::Unavailable, json: canonical(refusal) }
+    fn refusing(refusal: Refusal, shape: Shape) -> Self {
+        Self { json: shape.word(&refusal), refusal: Some(refusal), shape, receipt: None }
     }
 }
 
@@ -76,7 +101,7 @@ fn decision(outcome: &Result<Answer, Refusal>) -> audit::Decision {
 
 /// The fields of a completed reply. Nothing can be read back from it, so the rows in it reach a
 /// caller only through a [`Reply`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Answer {
     /// Values in canonical JSON. The keys are plain ASCII, so this is their canonical order.
     fields: BTreeMap<Name, String>,
@@ -93,6 +118,25 @@ impl Answer {
         self
     }
 
+    /// A copy with none but these fields.
+    #[must_use]
+    pub fn only(&self, keys: &[&str]) -> Self {
+        let kept = self.fields.iter().filter(|(key, _)| keys.contains(&key.as_str()));
+        let fields = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
+        Self { fields, row_count: self.row_count }
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.fields.values().map(String::len).sum()
+    }
+
+    pub(super) fn with_part(mut self, key: &'static str, part: Self) -> Self {
+        self.row_count = part.row_count;
+        self.fields.insert(key.into(), part.into_json());
+        self
+    }
+
     /// The engine writes rows in canonical form, so they are never parsed or written again.
     pub(super) fn with_rows(mut self, rows: crate::engine::Rows) -> Self {
         self.row_count = Some(rows.count as u64);
@@ -101,8 +145,7 @@ impl Answer {
     }
 
     fn into_json(self) -> String {
-        let bytes: usize = self.fields.values().map(String::len).sum();
-        let mut json = String::with_capacity(bytes + Self::RECEIPT_BYTES);
+        let mut json = String::with_capacity(self.bytes() + Self::RECEIPT_BYTES);
         for (key, value) in &self.fields {
             json.extend([if json.is_empty() { "{\"" } else { ",\"" }, key, "\":", value]);
         }

@@ -1,6 +1,5 @@
 //! A running gateway: whatever becomes of a call, it ends in a record.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,19 +10,13 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::live::Live;
-use super::reply::canonical;
-use super::version::Version;
-use super::{Answer, LoadError, Refusal, Reply, Settings, Task, Trace};
+use super::{Answer, LoadError, Refusal, Reply, Settings, Shape, Task, Version, Visit};
 use crate::engine::Cancel;
 use crate::policy::{Documents, Question};
-use crate::project::{ColumnRef, Project};
-use crate::{audit, sql};
+use crate::sql;
 
 /// Leaves time to look at every file and still notice a change within a second.
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
-
-/// Even a call that has used up its time waits this long for another process's lock on the log.
-const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A project, its database and its audit log. Calls block, and any number may run at once.
 pub struct Gateway {
@@ -40,12 +33,16 @@ pub struct Call {
     #[serde(skip)]
     pub cancel: Cancel,
     #[serde(skip)]
-    arrived: Instant,
+    pub(super) arrived: Instant,
 }
 
 impl Call {
     pub fn new(tool: impl Into<String>, arguments: Map<String, Value>) -> Self {
         Self { tool: tool.into(), arguments, cancel: Cancel::new(), arrived: Instant::now() }
+    }
+
+    pub fn arrived(&self) -> Instant {
+        self.arrived
     }
 }
 
@@ -69,6 +66,11 @@ impl Gateway {
         sql::with_stack(|| self.live.reload())
     }
 
+    /// The files in force just now.
+    pub fn version(&self) -> Arc<Version> {
+        self.live.version()
+    }
+
     pub fn log_path(&self) -> &Path {
         self.live.log.path()
     }
@@ -87,43 +89,28 @@ impl Gateway {
         call: &Call,
         work: impl FnOnce(&mut Task<'_>) -> Result<Answer, Refusal>,
     ) -> Reply {
-        self.recorded(call, &call.tool, |version, trace| {
-            let admitted = version.checker.admit(&version.caller, &call.tool, trace)?;
-            work(&mut Task { admitted, engine: &version.engine, cancel: &call.cancel, trace })
+        self.attend(call, Shape::Plain, |visit| {
+            let version = visit.version();
+            work(&mut visit.admit(&version.checker, &version.caller, &call.tool)?)
         })
+    }
+
+    /// Like [`Self::answer`], for `work` that finds out for itself who may do what.
+    pub fn attend(
+        &self,
+        call: &Call,
+        shape: Shape,
+        work: impl FnOnce(&mut Visit<'_>) -> Result<Answer, Refusal>,
+    ) -> Reply {
+        Visit::new(&self.live.log, &self.version(), call).record(&call.tool, shape, work)
     }
 
     /// The name is the caller's own text, so it stays out of the part of the record that is for ever.
     pub fn refuse_unknown_tool(&self, call: &Call) -> Reply {
         let hint = "there is no such tool; `tools/list` gives those that you may use";
-        self.recorded(call, "unknown", |_, _| Err(Refusal::invalid_request("unknown_tool", hint)))
-    }
-
-    fn recorded(
-        &self,
-        call: &Call,
-        tool: &str,
-        work: impl FnOnce(&Version, &mut Trace) -> Result<Answer, Refusal>,
-    ) -> Reply {
-        if self.live.log.stopped() {
-            return Reply::unrecorded(&Refusal::audit_stopped());
-        }
-        let version = self.live.version();
-        let check_wanted = || match call.cancel.is_cancelled() {
-            true => Err(Refusal::cancelled()),
-            false => version.check_current(),
-        };
-        let mut trace = Trace::default();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            check_wanted()?;
-            let outcome = sql::with_stack(|| work(&version, &mut trace));
-            // A policy may have been tightened while the query ran.
-            check_wanted().and(outcome)
-        }));
-        let outcome = outcome.unwrap_or_else(|_| Err(Refusal::panicked()));
-        let deadline = (call.arrived + version.timeout).max(Instant::now() + LEAST_PATIENCE);
-        let facts = facts(&version, tool, trace);
-        Reply::record(&self.live.log, facts, &canonical(call), outcome, deadline)
+        let refusal = Refusal::invalid_request("unknown_tool", hint);
+        Visit::new(&self.live.log, &self.version(), call)
+            .record("unknown", Shape::Plain, |_| Err(refusal))
     }
 }
 
@@ -134,36 +121,4 @@ impl Drop for Gateway {
             drop(thread.join());
         }
     }
-}
-
-fn facts(version: &Version, tool: &str, trace: Trace) -> audit::Request {
-    let project = version.checker.catalog().project();
-    let read = trace.reads.iter().flat_map(|(model, columns)| {
-        columns.iter().map(|&column| ColumnRef { model: *model, column })
-    });
-    let mut columns_read = by_model(project, read);
-    for &(model, _) in &trace.reads {
-        columns_read.entry(project[model].name.to_string()).or_default();
-    }
-    let id = version.caller.access.principal().caller.to_string();
-    audit::Request {
-        caller: audit::Caller { id, ..Default::default() },
-        tool: tool.into(),
-        policies: trace.policies.iter().map(ToString::to_string).collect(),
-        rules: trace.verdicts.into_iter().map(|(id, verdict)| (id.into(), verdict)).collect(),
-        columns_read,
-        columns_denied: by_model(project, trace.denied_columns),
-        rewritten: trace.rewritten.is_some(),
-        version: version.digest.clone(),
-        ..Default::default()
-    }
-}
-
-fn by_model(project: &Project, columns: impl IntoIterator<Item = ColumnRef>) -> audit::Columns {
-    let mut named = audit::Columns::new();
-    for column in columns {
-        let model = named.entry(project[column.model].name.to_string()).or_default();
-        model.insert(project[column].name.to_string());
-    }
-    named
 }

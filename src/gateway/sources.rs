@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::Checker;
-use crate::policy::{Capability, Policies};
-use crate::project::{Fault, Faults, Fingerprint, Place, Project, Service};
+use crate::policy::Policies;
+use crate::project::{AgentProfile, Fault, Faults, Fingerprint, Place, Project, Service};
 use crate::sql;
 
 /// Where a service's files are, and what the operator chose on the command line.
@@ -70,10 +70,10 @@ fn read_service(settings: &Settings) -> Result<(Service, Policies, Vec<Fingerpri
         let fault = Fault::new(Place::file(&service.path), "`callers` is not supported");
         return Err(fault.with_help("remove it, and run one server for each `caller`").into());
     }
-    let profile = settings.agent_profile.as_deref().map(Capability::first_in);
-    let (capability, file) = profile.transpose()?.unzip();
+    let profile = settings.agent_profile.as_deref().map(AgentProfile::load);
+    let (profile, file) = profile.transpose()?.unzip();
     let preset = settings.preset.as_deref();
-    let policies = Policies::new(&service, preset, capability.unwrap_or_default())?;
+    let policies = Policies::new(&service, preset, profile.unwrap_or_default())?;
     let files = service.files.iter().cloned().chain(file).collect();
     Ok((service, policies, files))
 }

@@ -1,8 +1,10 @@
 //! One request on its way through the pipeline, and step 5.
 
 use super::evidence::Evidence;
-use super::{Admitted, Answer, Compliant, Refusal, Trace};
+use super::{Admitted, Answer, Compliant, Refusal, Shape, Table, Trace};
+use crate::audit::Verdict;
 use crate::engine::{Cancel, Engine, EngineError, ErrorClass, Numbers, Query};
+use crate::project::Name;
 use crate::sql;
 
 /// Rows in a result, unless the caller asks for another number.
@@ -21,13 +23,18 @@ pub struct Task<'a> {
 impl Task<'_> {
     /// Steps 1 to 4.
     pub fn check(&mut self, sql: &str) -> Result<Compliant, Refusal> {
-        self.admitted.check(sql, self.trace)
+        let statement = self.admitted.check(sql, self.trace)?;
+        for (rule, verdict) in &mut self.trace.verdicts {
+            if *verdict == Verdict::Satisfied && self.admitted.checker().scopes.contains_key(rule) {
+                *verdict = Verdict::Overridden;
+            }
+        }
+        Ok(statement)
     }
 
     /// The columns and evidence of a statement, without running it.
     pub fn describe(&self, statement: &Compliant) -> Answer {
-        let (catalog, caller) = (self.admitted.checker().catalog(), self.admitted.caller());
-        let evidence = Evidence::of(catalog, &caller.exposure, statement);
+        let evidence = self.evidence(statement);
         Answer::default().with("columns", &statement.plan().columns()).with("evidence", &evidence)
     }
 
@@ -40,13 +47,27 @@ impl Task<'_> {
 
     /// Step 5. The engine gets SQL printed from the plan, never the caller's text.
     pub fn run(&self, statement: &Compliant, limit: Option<usize>) -> Result<Answer, Refusal> {
-        let plan = statement.plan();
+        Ok(self.fetch(statement, statement.plan().columns(), Shape::Plain, limit)?.into_answer())
+    }
+
+    /// Step 5, with one different label for each of the statement's columns.
+    pub fn fetch<'t>(
+        &'t self,
+        statement: &'t Compliant,
+        labels: &'t [Name],
+        shape: Shape,
+        limit: Option<usize>,
+    ) -> Result<Table<'t>, Refusal> {
+        let (plan, keys) = (statement.plan(), Table::keys(labels, shape));
         let max_rows = limit.unwrap_or(DEFAULT_ROWS).min(MAX_ROWS);
         let sql = sql::print(self.admitted.checker().catalog(), plan, Some(max_rows));
-        let query =
-            Query { sql: &sql, columns: plan.columns(), max_rows, numbers: Numbers::Portable };
+        let query = Query { sql: &sql, columns: &keys, max_rows, numbers: Numbers::Portable };
         let rows = self.engine.run(query, self.cancel).map_err(failure)?;
-        Ok(self.describe(statement).with_rows(rows))
+        Ok(Table { labels, keys, rows, evidence: self.evidence(statement), shape })
+    }
+
+    fn evidence<'t>(&'t self, statement: &'t Compliant) -> Evidence<'t> {
+        Evidence::of(self.admitted.checker(), &self.admitted.caller().exposure, statement)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
@@ -15,25 +15,27 @@ use crate::policy::{Access, Principal, Question};
 use crate::project::{Connection, Fault, Faults, Place, Service, Watch};
 use crate::sql::Catalog;
 
-pub(super) struct Version {
-    pub checker: Checker,
-    pub engine: Engine,
+pub struct Version {
+    pub(super) checker: Checker,
+    pub(super) engine: Engine,
+    service: Service,
+    loaded_at: Instant,
     /// The caller outside a session.
-    pub caller: Caller,
+    pub(super) caller: Caller,
     /// The caller while it lists what there is.
-    pub discovery: Access,
-    pub timeout: Duration,
+    pub(super) discovery: Access,
+    pub(super) timeout: Duration,
     /// The log's folder, and its JSON-lines copy.
-    pub audit_paths: (PathBuf, Option<PathBuf>),
+    pub(super) audit_paths: (PathBuf, Option<PathBuf>),
     /// Covers `sources` and the preset.
-    pub digest: String,
+    pub(super) digest: String,
     sources: BTreeMap<String, String>,
     outdated: AtomicBool,
 }
 
 impl Version {
     /// Also gives the watch on the files as they were read.
-    pub fn load(settings: &Settings) -> Result<(Self, Watch), Faults> {
+    pub(super) fn load(settings: &Settings) -> Result<(Self, Watch), Faults> {
         let Sources { project, service, policies, files } = Sources::read(settings)?;
         let audit_paths = (service.audit_folder(&project)?, service.audit_copy(&project)?);
         let connection = service.connection(&project, settings.profile.as_deref())?;
@@ -55,6 +57,8 @@ impl Version {
             outdated: AtomicBool::new(false),
             checker,
             engine,
+            service,
+            loaded_at: Instant::now(),
             timeout,
             audit_paths,
         };
@@ -62,17 +66,30 @@ impl Version {
         Ok((version, Watch::new(&project, &files)))
     }
 
-    pub fn loaded(&self) -> Event {
+    pub fn checker(&self) -> &Checker {
+        &self.checker
+    }
+
+    pub fn service(&self) -> &Service {
+        &self.service
+    }
+
+    /// Tells versions apart, and which is the later.
+    pub fn loaded_at(&self) -> Instant {
+        self.loaded_at
+    }
+
+    pub(super) fn loaded(&self) -> Event {
         let preset = self.checker.policies().preset().into();
         Event::Loaded { version: self.digest.clone(), preset, sources: self.sources.clone() }
     }
 
     /// For good: files that changed and changed back still need a reload.
-    pub fn outdate(&self) {
+    pub(super) fn outdate(&self) {
         self.outdated.store(true, Ordering::SeqCst);
     }
 
-    pub fn check_current(&self) -> Result<(), Refusal> {
+    pub(super) fn check_current(&self) -> Result<(), Refusal> {
         match self.outdated.load(Ordering::SeqCst) {
             true => Err(Refusal::sources_changed()),
             false => Ok(()),

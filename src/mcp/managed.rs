@@ -4,7 +4,7 @@ use rmcp::model::{CallToolResult, ContentBlock, ServerCapabilities, Tool};
 
 use super::tools;
 use super::{Server, Who};
-use crate::gateway::{Call, Gateway, Reply, Status};
+use crate::gateway::{Call, Gateway, Reply};
 
 pub struct Managed {
     gateway: Gateway,
@@ -39,9 +39,6 @@ impl Server for Managed {
 }
 
 pub(super) fn tool_result(reply: Reply) -> CallToolResult {
-    let result = match reply.status() {
-        Status::Completed => CallToolResult::success,
-        _ => CallToolResult::error,
-    };
+    let result = if reply.is_error() { CallToolResult::error } else { CallToolResult::success };
     result(vec![ContentBlock::text(reply.into_json())])
 }

@@ -64,6 +64,12 @@ impl CedarFile {
         self.policies.policies().map(|policy| self.id(policy.id()))
     }
 
+    /// Whether a decision may depend on the principal's `session`.
+    pub(super) fn may_read_session(&self) -> bool {
+        let mut trees = self.policies.policies().map(Policy::to_json);
+        trees.any(|tree| tree.map_or(true, |tree| tree.to_string().contains(r#""session""#)))
+    }
+
     pub(super) fn decide(&self, request: &Request, entities: &Entities) -> Decision {
         let response = Authorizer::new().is_authorized(request, &self.policies, entities);
         // Cedar skips a policy that fails to evaluate, even a `forbid`.

@@ -1,14 +1,12 @@
 //! Who may do what, as Cedar decides it, and what a caller may see.
 
 mod access;
-mod capability;
 mod exposure;
 mod file;
 mod policies;
 mod question;
 
 pub use access::{Access, Decision};
-pub use capability::Capability;
 pub use exposure::{Documents, Exposure, Shown};
 pub use file::CedarFile;
 pub use policies::Policies;

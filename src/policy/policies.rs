@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Access, Capability, CedarFile, Principal, Role};
-use crate::project::{Fault, Faults, Name, Selection, Service};
+use super::{Access, CedarFile, Principal, Role};
+use crate::project::{AgentProfile, Capability, Fault, Faults, Name, Selection, Service};
 
 /// A service's policy, its preset's policy if any, and the built-in one that its selection picks.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Policies {
     files: Arc<[CedarFile]>,
     caller: Name,
     project: Name,
     preset: Name,
-    capability: Capability,
+    profile: AgentProfile,
 }
 
 impl Policies {
@@ -21,7 +21,7 @@ impl Policies {
     pub fn new(
         service: &Service,
         preset: Option<&str>,
-        capability: Capability,
+        profile: AgentProfile,
     ) -> Result<Self, Faults> {
         let preset = service.preset(preset)?;
         let (row, text) = built_in(preset.map_or(service.metadata_selection, |it| it.selection));
@@ -42,14 +42,18 @@ impl Policies {
             caller: service.caller.clone(),
             project: service.project_id.clone(),
             preset: preset.map_or(row.into(), |preset| preset.name.clone()),
-            capability,
+            profile,
         })
     }
 
     /// The access of the service's caller in `session`.
     pub fn access(&self, session: &str) -> Access {
+        self.access_as(Role::Planner, session)
+    }
+
+    pub fn access_as(&self, role: Role, session: &str) -> Access {
         let (caller, project) = (self.caller.clone(), self.project.clone());
-        let principal = Principal { caller, project, role: Role::Planner, session: session.into() };
+        let principal = Principal { caller, project, role, session: session.into() };
         Access::new(Arc::clone(&self.files), principal)
     }
 
@@ -60,7 +64,16 @@ impl Policies {
 
     /// The capability of a call that names none.
     pub fn capability(&self) -> &Capability {
-        &self.capability
+        &self.profile.first
+    }
+
+    pub fn profile(&self) -> &AgentProfile {
+        &self.profile
+    }
+
+    /// Whether every session of a caller gets the same decisions.
+    pub fn ignore_sessions(&self) -> bool {
+        !self.files.iter().any(CedarFile::may_read_session)
     }
 
     /// What stands in for a service file where there is none: no policy, and everything shown.
@@ -70,7 +83,7 @@ impl Policies {
             caller: Name::new_static("anyone"),
             project: project.clone(),
             preset: Name::new_static("full"),
-            capability: Capability::default(),
+            profile: AgentProfile::default(),
         }
     }
 

@@ -28,10 +28,12 @@ impl Principal {
     pub const DISCOVERY: &str = "discovery";
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
-    /// The outside caller.
+    /// An outside caller who writes SQL.
     Planner,
+    /// An outside caller whose SQL the worker writes. Policies know it as a planner.
+    Asker,
     /// The private model that writes SQL for the caller.
     Worker,
 }
@@ -54,16 +56,25 @@ impl Question {
         Self::new("invoke_component", "capability", capability)
     }
 
+    pub fn invoke_component(component: &str) -> Self {
+        Self::new("invoke_component", "component", component)
+    }
+
+    /// Whether the capability may answer with a description of the data.
+    pub fn receive_description(capability: &str) -> Self {
+        Self::receive_answer("answer.description", capability)
+    }
+
     /// Whether any answer of the capability may be delivered.
     pub fn receive_approved(capability: &str) -> Self {
         Self::receive_answer("answer.approved", capability)
     }
 
-    pub(super) fn receive_structure() -> Self {
+    pub fn receive_structure() -> Self {
         Self::new("receive_metadata", "schema.structure", "structure")
     }
 
-    pub(super) fn receive_rules() -> Self {
+    pub fn receive_rules() -> Self {
         Self::new("receive_metadata", "knowledge.rules", "rules")
     }
 
@@ -77,7 +88,7 @@ impl Question {
     pub(super) fn read(model: &Model, columns: &[usize]) -> [Self; 2] {
         let columns = columns.iter().filter_map(|&column| model.columns.get(column));
         let columns = columns.map(|column| column.name.to_lowercase_smolstr()).collect();
-        let execute = Self { columns, ..Self::new("execute_query", "query", &model.name) };
+        let execute = Self { columns, ..Self::new(EXECUTE_QUERY, "query", &model.name) };
         let receive = Self { action: RECEIVE_ANSWER, kind: "answer.sql_result", ..execute.clone() };
         [execute, receive]
     }
@@ -88,9 +99,11 @@ impl Question {
 
     pub(super) fn to_cedar(&self, who: &Principal) -> Result<(Request, Entities), Box<dyn Error>> {
         let text = |text: &str| Value::new_string(text.into());
-        let role = match who.role {
-            Role::Planner => "planner",
-            Role::Worker => "worker",
+        // Whoever takes the step, the worker runs a statement and the asker gets its result.
+        let role = match (who.role, self.action) {
+            (_, RECEIVE_ANSWER) => "planner",
+            (Role::Worker, _) | (Role::Asker, EXECUTE_QUERY) => "worker",
+            (Role::Planner | Role::Asker, _) => "planner",
         };
         let principal = entity(
             uid("Service::Principal", &who.caller)?,
@@ -119,6 +132,7 @@ impl Question {
     }
 }
 
+const EXECUTE_QUERY: &str = "execute_query";
 const RECEIVE_ANSWER: &str = "receive_answer";
 
 fn uid(type_name: &str, id: &str) -> Result<EntityUid, Box<dyn Error>> {

@@ -1,5 +1,6 @@
 //! Project files as typed values. No SQL is analysed here.
 
+mod agent_profile;
 mod connection;
 mod edit;
 mod environment;
@@ -22,6 +23,7 @@ pub(crate) mod yaml;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
+pub use agent_profile::{AgentProfile, Capability};
 pub use connection::{Connection, ConnectionFields, FileFormat, Profile, Profiles};
 pub use edit::set_project_keys;
 pub use environment::{Discovery, Environment, discover, home};

@@ -11,6 +11,7 @@ mod observe;
 mod reach;
 mod repair;
 mod sale_statuses;
+mod scope;
 mod start_up;
 
 use declared::Declared;
@@ -19,6 +20,7 @@ pub use findings::{Check, Findings, Mention, Outcome, Violation};
 pub use observe::{Observed, Period, observe};
 use reach::{Path, TooComplex};
 use repair::{Draft, Edit};
+pub use scope::Scopes;
 
 use crate::lineage::Lineage;
 use crate::project::{
