@@ -14,11 +14,17 @@ impl NoDriver {
 
 /// What the connection makes of a table's name. Nothing is opened.
 pub fn storage(connection: &Connection) -> Storage {
-    let databases = match connection {
-        Connection::DuckDb { folder } => duckdb::database_names(folder),
-        Connection::Files { .. } | Connection::Other { .. } => Vec::new(),
-    };
-    Storage { databases, reads_files: matches!(connection, Connection::Files { .. }) }
+    match connection {
+        Connection::DuckDb { folder } => {
+            Storage { databases: duckdb::database_names(folder), ..Storage::default() }
+        }
+        Connection::Files { .. } => Storage { reads_files: true, ..Storage::default() },
+        Connection::Other { datasource, fields } => Storage {
+            databases: fields.text("catalog").map(Name::from).into_iter().collect(),
+            schema: fields.text("schema").or_else(|| fields.text("trino_schema")).map(Name::from),
+            ..Storage::of(datasource)
+        },
+    }
 }
 
 impl Engine {

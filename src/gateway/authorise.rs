@@ -66,7 +66,7 @@ impl<'a> Admitted<'a> {
     ) -> Result<Authorised, Box<Stopped>> {
         let Checker { catalog, lineage, .. } = self.checker;
         let refuse = |error| Refusal::of_sql(&error, text);
-        let statement = sql::parse(text).map_err(refuse)?;
+        let statement = catalog.parse(text).map_err(refuse)?;
         let plan = sql::bind(catalog, &statement, &self.caller.properties).map_err(refuse)?;
         let reads = Reads::of(&plan);
         trace.reads = reads.models().map(|(model, columns)| (model, columns.to_vec())).collect();

@@ -69,7 +69,8 @@ impl Checker {
         connection: Option<&Connection>,
         policies: Policies,
     ) -> Result<Self, Faults> {
-        let mut storage = connection.map(storage).unwrap_or_default();
+        let mut storage =
+            connection.map_or_else(|| sql::Storage::of(&project.data_source), storage);
         if storage.databases.is_empty() {
             let named = project.models.iter().filter_map(|model| match &model.source {
                 ModelSource::Table(table) => table.catalog.clone(),

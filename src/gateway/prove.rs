@@ -8,7 +8,7 @@ use crate::audit::Verdict;
 use crate::lineage::Reads;
 use crate::project::OnViolation;
 use crate::rules::{Findings, Mention, Outcome, Violation};
-use crate::sql::{Plan, Statement, parse};
+use crate::sql::{Plan, Statement};
 
 /// Proof that a statement is authorised and keeps every rule. Only this can be run.
 pub struct Compliant {
@@ -31,7 +31,8 @@ impl Admitted<'_> {
         let authorised = self.authorise(sql, trace).map_err(|stopped| {
             let Stopped { refusal, candidate } = *stopped;
             let candidate = candidate.filter(|_| may_suggest);
-            let repair = candidate.and_then(|sql| self.repair(&parse(&sql).ok()?));
+            let repair =
+                candidate.and_then(|sql| self.repair(&self.checker().catalog.parse(&sql).ok()?));
             self.suggesting(repair, refusal)
         })?;
         let findings = self.prove(&authorised, trace);

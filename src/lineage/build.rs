@@ -222,7 +222,9 @@ impl Builder<'_> {
     ) -> NodeIndex {
         let node = self.lineage.graph.add_node(node);
         for text in statements {
-            let bound = sql::parse(text)
+            let bound = self
+                .catalog
+                .parse(text)
                 .and_then(|s| sql::bind(self.catalog, &s, &Properties::unrestricted()));
             if let Some(plan) = self.usable(bound, place, what) {
                 self.link(self.columns_read(&plan), node);

@@ -186,7 +186,7 @@ impl Exposure {
 
     /// What a statement of our own reads, unless the project refuses it to this caller.
     fn reads_of(&self, text: &str) -> Option<Reads> {
-        let statement = sql::parse(text).ok()?;
+        let statement = self.catalog.parse(text).ok()?;
         let plan = sql::bind(&self.catalog, &statement, &self.properties).ok()?;
         self.lineage.check(&statement, &plan).ok()?;
         Some(Reads::of(&plan))

@@ -38,7 +38,7 @@ impl Exclusion {
     ) -> Result<Self, Fault> {
         let project = catalog.project();
         let bind = |condition: &String| {
-            let words = sql::parse(&format!("SELECT ({condition}\n)"))?;
+            let words = catalog.parse(&format!("SELECT ({condition}\n)"))?;
             let mut models: Vec<_> =
                 words.tokens().words().filter_map(|word| project.model(word)).collect();
             models.push(options.column.model);
@@ -46,8 +46,8 @@ impl Exclusion {
             models.dedup();
             let tables: Vec<_> =
                 models.into_iter().map(|model| quote_name(&project[model].name)).collect();
-            let query =
-                sql::parse(&format!("SELECT 1 FROM {} WHERE ({condition}\n)", tables.join(", ")))?;
+            let query = catalog
+                .parse(&format!("SELECT 1 FROM {} WHERE ({condition}\n)", tables.join(", ")))?;
             sql::bind(catalog, &query, &Properties::unrestricted())
         };
         let waiving_filters =

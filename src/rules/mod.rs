@@ -157,7 +157,7 @@ impl Rules {
         // How many findings a text has, and the texts that might have fewer.
         let mut assess = |text: &str| {
             budget = budget.checked_sub(text.len())?;
-            let statement = sql::parse(text).ok()?;
+            let statement = catalog.parse(text).ok()?;
             let plan = sql::bind(catalog, &statement, properties).ok()?;
             let draft = Draft { case: self.case(catalog, &plan), statement: &statement };
             let (mut counts, mut edits) = (Vec::new(), None);

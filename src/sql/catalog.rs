@@ -8,7 +8,7 @@ use sqlparser::ast;
 use super::functions::{self, Kind, Traits};
 use super::parse::{Tokens, parse_condition, parse_expression};
 use super::storage::locate;
-use super::{PhysicalTable, Properties, Result, Statement, Storage, parse, quote_text};
+use super::{Dialect, PhysicalTable, Properties, Result, Statement, Storage, quote_text};
 use crate::project::{
     ColumnKind, ColumnRef, Faults, FunctionKind, JoinType, Model, ModelId, ModelSource, Name,
     Project, RelationshipId, ViewId,
@@ -92,6 +92,15 @@ impl Catalog {
 
     pub fn project(&self) -> &Project {
         &self.project
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.storage.dialect
+    }
+
+    /// Reads one query in the data source's dialect.
+    pub fn parse(&self, text: &str) -> Result<Statement> {
+        self.dialect().parse(text)
     }
 
     /// The paths and patterns of every file that a model reads.
@@ -216,22 +225,24 @@ impl Catalog {
     pub(super) fn parsed(&self, definition: Definition) -> Result<&Statement> {
         let missing = || super::Error::invalid("there is no such definition");
         let read = || match definition {
-            Definition::View(view) => parse(&self.project[view].statement),
+            Definition::View(view) => self.parse(&self.project[view].statement),
             Definition::Source(model) => match self.rows(model) {
-                Some(Rows::Sql { text, .. }) => parse(text),
+                Some(Rows::Sql { text, .. }) => self.parse(text),
                 _ => Err(missing()),
             },
             Definition::Column(column) => match &self.project[column].kind {
                 ColumnKind::Expression(text) | ColumnKind::Calculated(text) => {
-                    parse_expression(text)
+                    parse_expression(self.dialect(), text)
                 }
                 _ => Err(missing()),
             },
             Definition::RowRule(model, index) => {
                 let rule = self.project[model].row_rules.get(index).ok_or_else(missing)?;
-                parse_condition(&rule.condition)
+                parse_condition(self.dialect(), &rule.condition)
             }
-            Definition::Relationship(id) => parse_expression(&self.project[id].condition),
+            Definition::Relationship(id) => {
+                parse_expression(self.dialect(), &self.project[id].condition)
+            }
         };
         let parsed = self.definitions.get(&definition).ok_or_else(missing)?;
         parsed.get_or_init(read).as_ref().map_err(Clone::clone)
@@ -265,13 +276,14 @@ fn rows(project: &Project, storage: &Storage, model: &Model) -> Rows {
     let sql = match &model.source {
         ModelSource::Sql(sql) => sql,
         ModelSource::Table(name) => {
-            let schema = name.schema.as_deref().or(name.catalog.as_ref().map(|_| "main"));
+            let schema =
+                name.schema.as_deref().or(name.catalog.as_ref().map(|_| storage.default_schema()));
             let qualifiers: Vec<_> = name.catalog.as_deref().into_iter().chain(schema).collect();
             return Rows::Table(storage.table(&project.root, &qualifiers, &name.table));
         }
     };
     // Going by the tokens drops a final semicolon or comment, which would swallow our bracket.
-    let (tokens, _, failure) = Tokens::read(sql);
+    let (tokens, _, failure) = Tokens::read(storage.dialect, sql);
     let body = tokens.all_bytes().filter(|_| failure.is_none()).unwrap_or(0..sql.len());
     let (mut text, mut files, mut copied) = (String::new(), Vec::new(), body.start);
     for bytes in tokens.file_names().into_iter().filter_map(|token| tokens.span(token)) {

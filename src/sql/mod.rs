@@ -2,6 +2,7 @@
 
 mod bind;
 mod catalog;
+mod dialect;
 mod error;
 pub mod eval;
 pub mod functions;
@@ -12,6 +13,7 @@ mod storage;
 
 pub use bind::{Properties, bind, bind_columns, bind_source, bind_view};
 pub use catalog::Catalog;
+pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Limit};
 pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, parse, words};
 pub use plan::Plan;

@@ -5,13 +5,17 @@ use std::path::{Component, Path, PathBuf};
 
 use smol_str::StrExt;
 
+use super::Dialect;
 use crate::project::Name;
 
 /// What a connection holds, as far as it decides what a table's name means.
 #[derive(Clone, Debug, Default)]
 pub struct Storage {
-    /// The attached databases.
+    pub dialect: Dialect,
+    /// The attached databases. For a server, the catalog that the connection starts in.
     pub databases: Vec<Name>,
+    /// The schema that the connection starts in, if it is not the dialect's usual one.
+    pub schema: Option<Name>,
     /// Table names are paths of CSV, Parquet or JSON files.
     pub reads_files: bool,
 }
@@ -32,12 +36,22 @@ const FILE_EXTENSIONS: [&str; 8] =
     ["csv", "tsv", "parquet", "json", "jsonl", "ndjson", "gz", "zst"];
 
 impl Storage {
+    /// What is known of a data source from its name alone.
+    pub fn of(data_source: &str) -> Self {
+        Self { dialect: Dialect::of(data_source).unwrap_or_default(), ..Self::default() }
+    }
+
+    pub(super) fn default_schema(&self) -> &str {
+        self.schema.as_deref().unwrap_or(self.dialect.default_schema())
+    }
+
     /// Resolves a name of up to three parts. A relative path is tried from the working folder,
     /// then from the project's `root`.
     pub(super) fn table(&self, root: &Path, qualifiers: &[&str], table: &str) -> PhysicalTable {
         let extension = Path::new(table).extension().unwrap_or_default();
         let is_file = FILE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
-        if self.reads_files || is_file && qualifiers.is_empty() {
+        let is_duckdb = self.dialect == Dialect::DuckDb;
+        if self.reads_files || is_duckdb && is_file && qualifiers.is_empty() {
             return PhysicalTable::File(locate(root, table));
         }
         let is_database =
@@ -45,9 +59,9 @@ impl Storage {
         let only = self.databases.first().filter(|_| self.databases.len() == 1).map(Name::as_str);
         let (catalog, schema) = match *qualifiers {
             [catalog, schema] => (Some(catalog), schema),
-            [catalog] if is_database(catalog) => (Some(catalog), "main"),
+            [catalog] if is_duckdb && is_database(catalog) => (Some(catalog), "main"),
             [schema] => (only, schema),
-            _ => (only, "main"),
+            _ => (only, self.default_schema()),
         };
         PhysicalTable::Table {
             catalog: catalog.map(Name::new),

@@ -69,7 +69,8 @@ impl Pipeline {
             Some(Connection::DuckDb { .. } | Connection::Files { .. }) => "duckdb".into(),
             None => project.data_source.clone(),
         };
-        let storage = connection.as_ref().map(engine::storage).unwrap_or_default();
+        let storage =
+            connection.as_ref().map_or_else(|| sql::Storage::of(&data_source), engine::storage);
         let catalog = sql::with_stack(|| Catalog::new(Arc::new(project), storage))?;
         let connection = connection.filter(|_| !offline);
         let engine = connection.map(|connection| Engine::connect(&connection, &catalog, *limits));
@@ -108,7 +109,7 @@ impl Pipeline {
 
     /// Saves a question with its SQL, which must be one query, and gives the file's path.
     pub fn store(&self, query: NewQuery<'_>) -> Result<PathBuf, Fault> {
-        let parsed = sql::with_stack(|| sql::parse(query.sql).map(drop));
+        let parsed = sql::with_stack(|| self.catalog.parse(query.sql).map(drop));
         // Another database's grammar cannot be judged here.
         let error = parsed.err().filter(|error| error.is_denial() || self.knows_dialect());
         if let Some(error) = error.filter(|_| !query.sql.trim().is_empty()) {
@@ -141,7 +142,7 @@ impl Pipeline {
     pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {
         let refuse = |error| QueryError::of_sql(&error, text, self.config.strict_mode);
         sql::with_stack(|| {
-            let statement = sql::parse(text).map_err(refuse)?;
+            let statement = self.catalog.parse(text).map_err(refuse)?;
             let plan = sql::bind(&self.catalog, &statement, &Properties::default());
             let plan = plan.map_err(refuse)?;
             if let Err(denial) = self.lineage.check(&statement, &plan) {

@@ -10,7 +10,7 @@ use crate::project::{AccessOperator, ColumnAccess, ColumnRef, ModelId, Name, Pro
 use crate::sql::catalog::{Definition, unbracketed};
 use crate::sql::parse::parse_expression;
 use crate::sql::plan::{Expr, Literal, Op, RelId};
-use crate::sql::{Error, ErrorKind, Result};
+use crate::sql::{Dialect, Error, ErrorKind, Result};
 
 /// What is known of a caller. The values are typed, so none of them can become SQL.
 #[derive(Clone, Debug, Default)]
@@ -148,7 +148,7 @@ impl<'a> Binder<'a> {
 /// The value of literal text in a project file.
 fn constant(text: &str) -> Result<Literal> {
     let faulty = |cause| Error::from(ErrorKind::FaultyDefinition { cause: Box::new(cause) });
-    let statement = parse_expression(text).map_err(faulty)?;
+    let statement = parse_expression(Dialect::default(), text).map_err(faulty)?;
     let (sign, expr) = match unbracketed(statement.expression().map_err(faulty)?) {
         ast::Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr } => ("-", &**expr),
         expr => ("", expr),

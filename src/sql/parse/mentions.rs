@@ -11,7 +11,7 @@ use super::{Statement, TokenId, Tokens, parse_expression};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
 use crate::sql::functions::{self, Kind};
-use crate::sql::{Result, with_stack};
+use crate::sql::{Dialect, Result, with_stack};
 
 /// A keyword or a name, without its quotes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub struct Word {
 
 /// The words of any text, as far as it can be read as SQL.
 pub fn words(text: &str) -> Vec<Word> {
-    let (tokens, stream, _) = Tokens::read(text);
+    let (tokens, stream, _) = Tokens::read(Dialect::DuckDb, text);
     let word = |(index, token): (usize, &Token)| {
         let Token::Word(word) = token else { return None };
         Some(Word {
@@ -58,7 +58,7 @@ pub struct Reference {
 
 impl Fragment {
     pub fn parse(text: &str) -> Result<Self> {
-        let statement = parse_expression(text)?;
+        let statement = parse_expression(Dialect::DuckDb, text)?;
         let (tokens, expr) = (statement.tokens(), statement.expression()?);
         let inner = tokens.bytes(2..tokens.len().saturating_sub(1)).unwrap_or_default();
         let body = tokens.text().get(inner.clone()).unwrap_or_default();

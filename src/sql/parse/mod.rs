@@ -28,7 +28,7 @@ use sqlparser::tokenizer::Token;
 pub use tokens::{TokenId, Tokens};
 pub(super) use types::struct_fields;
 
-use super::{Error, ErrorKind, Limit, Result, with_stack};
+use super::{Dialect, Error, ErrorKind, Limit, Result, with_stack};
 
 /// One query that parsed.
 #[derive(Debug)]
@@ -39,15 +39,21 @@ pub struct Statement {
 }
 
 pub fn parse(text: &str) -> Result<Statement> {
-    with_stack(|| read(text, false))
+    Dialect::DuckDb.parse(text)
+}
+
+impl Dialect {
+    pub fn parse(self, text: &str) -> Result<Statement> {
+        with_stack(|| read(self, text, false))
+    }
 }
 
 /// Where there are `properties`, `@name` is a value and not an operator on what follows.
-fn read(text: &str, properties: bool) -> Result<Statement> {
+fn read(dialect: Dialect, text: &str, properties: bool) -> Result<Statement> {
     if text.len() > Limit::BYTES {
         return Err(Limit::Length.into());
     }
-    let (tokens, stream, failure) = Tokens::read(text);
+    let (tokens, stream, failure) = Tokens::read(dialect, text);
     screen::one_query(&tokens)?;
     if let Some(failure) = failure {
         return Err(failure);
@@ -71,13 +77,13 @@ fn read(text: &str, properties: bool) -> Result<Statement> {
 }
 
 /// Parses a definition such as a calculated column, as the only item of a select list.
-pub(super) fn parse_expression(text: &str) -> Result<Statement> {
-    parse(&format!("SELECT ({text}\n)"))
+pub(super) fn parse_expression(dialect: Dialect, text: &str) -> Result<Statement> {
+    dialect.parse(&format!("SELECT ({text}\n)"))
 }
 
 /// Parses the condition of a row access rule.
-pub(super) fn parse_condition(text: &str) -> Result<Statement> {
-    with_stack(|| read(&format!("SELECT ({text}\n)"), true))
+pub(super) fn parse_condition(dialect: Dialect, text: &str) -> Result<Statement> {
+    with_stack(|| read(dialect, &format!("SELECT ({text}\n)"), true))
 }
 
 impl Statement {

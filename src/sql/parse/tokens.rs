@@ -6,7 +6,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use super::dialect::DuckDb;
-use crate::sql::{Error, ErrorKind};
+use crate::sql::{Dialect, Error, ErrorKind};
 
 /// The position of a token among those of its statement, comments and spaces aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,13 +47,17 @@ struct Lexeme {
 
 #[derive(Debug)]
 pub struct Tokens {
+    dialect: Dialect,
     text: String,
     lexemes: Vec<Lexeme>,
 }
 
 impl Tokens {
     /// Reads as far as it can, so that a write is recognised even in text that has a fault.
-    pub(in crate::sql) fn read(text: &str) -> (Self, Vec<TokenWithSpan>, Option<Error>) {
+    pub(in crate::sql) fn read(
+        dialect: Dialect,
+        text: &str,
+    ) -> (Self, Vec<TokenWithSpan>, Option<Error>) {
         let body = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut stream = Vec::with_capacity(body.len() / 3);
         let outcome = Tokenizer::new(&DuckDb::for_tokens(0), body)
@@ -93,7 +97,7 @@ impl Tokens {
             kind: ErrorKind::Syntax(format!("the statement cannot be read: {cause}")),
             span: Some(at..text.len()),
         });
-        let mut tokens = Self { text: text.to_owned(), lexemes };
+        let mut tokens = Self { dialect, text: text.to_owned(), lexemes };
         for (index, token) in stream.iter_mut().enumerate() {
             if tokens.leaves_out_columns(index)
                 && let (Token::Word(word), Some(lexeme)) =
@@ -117,6 +121,10 @@ impl Tokens {
     /// The first token from `start` on that is not an opening bracket.
     pub(super) fn past_openers(&self, start: usize) -> usize {
         (start..).find(|index| !matches!(self.shape(*index), Shape::Open(_))).unwrap_or(start)
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     pub fn text(&self) -> &str {

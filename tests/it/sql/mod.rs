@@ -57,7 +57,7 @@ impl World {
     }
 
     fn plan(&self, text: &str) -> Result<Plan, Error> {
-        sql::bind(&self.catalog, &sql::parse(text)?, &self.properties)
+        sql::bind(&self.catalog, &self.catalog.parse(text)?, &self.properties)
     }
 
     #[track_caller]

@@ -179,7 +179,7 @@ fn a_faulty_definition_refuses_only_what_uses_it() {
 
 /// Runs a statement in the engine as the gateway starts it, locked to the project's files.
 fn locked(catalog: &Catalog, source: Source, text: &str) -> Value {
-    let plan = sql::bind(catalog, &sql::parse(text).unwrap(), &Properties::default()).unwrap();
+    let plan = sql::bind(catalog, &catalog.parse(text).unwrap(), &Properties::default()).unwrap();
     let printed = sql::print(catalog, &plan, None);
     let query =
         Query { sql: &printed, columns: plan.columns(), max_rows: 10, numbers: Numbers::Exact };
