@@ -12,6 +12,7 @@ mod policy_test;
 mod project;
 mod project_rules;
 mod project_service;
+mod servers;
 mod shop_cases;
 mod sql;
 mod support;

@@ -1,11 +1,13 @@
 //! The real binary, on a private copy of the sample shop.
 
 mod client;
+mod server;
 mod shop;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, reply_in};
+pub use server::Server;
 pub use shop::{Run, Shop, run, wren};
 
 /// Turns a hang into a failure. No passing test waits this long.
