@@ -202,7 +202,7 @@ fn tables_of_the_only_database_need_no_catalog() {
         "ref_sql: WITH zones AS (FROM zones) SELECT zones.id FROM zones SEMI JOIN staff USING (id)",
     ] {
         let model = format!("{{name: m, {rows}, columns: [{{name: id, type: INT}}]}}");
-        let storage = Storage { databases: vec!["firm".into()], reads_files: false };
+        let storage = Storage { databases: vec!["firm".into()], ..Storage::default() };
         let catalog = Catalog::new(project(&[&model], &[], "").into(), storage).unwrap();
         let source = Source { databases: Some(folder.path().into()), files: Vec::new() };
         // The caller's CTE must not capture the table's name.
@@ -230,7 +230,7 @@ fn models_read_csv_parquet_and_json_files() {
         ("ref_sql", json!(format!("SELECT id FROM {}", sql::quote_text(&path("it's.csv"))))),
     ] {
         let model = json!({"name": "m", key: rows, "columns": [{"name": "id", "type": "INT"}]});
-        let storage = Storage { databases: Vec::new(), reads_files: true };
+        let storage = Storage { reads_files: true, ..Storage::default() };
         let catalog =
             Catalog::new(project(&[&model.to_string()], &[], "").into(), storage).unwrap();
         let source = Source { databases: None, files: catalog.files() };
