@@ -57,9 +57,12 @@ pub enum Limit {
     Operators,
     #[error("expressions, joins, CTEs and views are nested more than {} deep", Limit::DEPTH)]
     Depth,
-    #[error("with its views, CTEs and aliases expanded, the plan has over {} nodes", Limit::NODES)]
+    #[error(
+        "with its views, CTEs, aliases and macros expanded, the plan has over {} nodes",
+        Limit::NODES
+    )]
     Size,
-    #[error("a select list, or a list of grouping sets, has more than {} items", Limit::WIDTH)]
+    #[error("a list of outputs, CTEs or grouping sets has more than {} items", Limit::WIDTH)]
     Width,
 }
 

@@ -6,6 +6,7 @@ mod engine;
 mod engine_values;
 mod functions;
 mod gateway;
+mod lineage;
 mod mcp;
 mod policy;
 mod policy_test;

@@ -204,6 +204,9 @@ impl<'a> Binder<'a> {
             }
         }
         self.plan.root = root;
+        if self.plan.weight() > Limit::NODES {
+            return Err(Limit::Size.into());
+        }
         self.plan.columns = names::unique(&self.plan[root].names);
         Ok(self.plan)
     }

@@ -122,6 +122,7 @@ impl<'a> Binder<'a> {
     fn ctes(&mut self, with: &'a ast::With) -> Result<Vec<QueryId>> {
         let ast::With { with_token: _, recursive, cte_tables } = with;
         let first = self.context.ctes.len();
+        within_width(first + cte_tables.len())?;
         let mut ids = Vec::new();
         for ast::Cte { alias, query, from, materialized, closing_paren_token: _ } in cte_tables {
             refuse(from.is_some(), "`FROM` after a CTE")?;

@@ -216,6 +216,7 @@ impl<'a> Binder<'a> {
         if list.names.is_empty() {
             return Err(Error::invalid("the select list has no columns left"));
         }
+        self.share_names(&list.names, list.outputs.iter_mut().map(|output| &mut output.expr))?;
         Ok(list)
     }
 }

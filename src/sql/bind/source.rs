@@ -1,17 +1,19 @@
 //! The database's own tables, as a `ref_sql` reads them.
 //!
 //! Loading needs no database, so a table's columns are not known. It is given every column that
-//! could matter instead: those that models list for it, and every word of the `ref_sql`. Where a
-//! name might then mean several things it means all of them, which can only overstate lineage.
+//! could matter instead: those that models list for it, and every word of the `ref_sql` and its
+//! model. Where a name might then mean several things it means all of them, which can only
+//! overstate lineage.
 
+use foldhash::HashMap;
 use sqlparser::ast;
 
 use super::scope::Table;
 use super::{Author, Binder, Properties};
-use crate::project::{ColumnRef, ModelId, Name};
+use crate::project::{ColumnKind, ColumnRef, ModelId, Name};
 use crate::sql::catalog::Definition;
 use crate::sql::plan::{Expr, Op, QueryId, RelId, Source};
-use crate::sql::{Catalog, Error, PhysicalTable, Result, quote_name};
+use crate::sql::{Catalog, Error, PhysicalTable, Result, Statement, quote_name};
 
 /// Gives the columns that a table is known to have.
 pub type Known<'a> = &'a dyn Fn(&PhysicalTable) -> Vec<Name>;
@@ -49,10 +51,19 @@ impl<'a> Binder<'a> {
         else {
             return Err(Error::unsupported("a table of the database"));
         };
-        let listed = (0..self.project[model].columns.len())
-            .filter_map(|column| self.catalog.source_column(ColumnRef { model, column }).cloned());
         let mut columns = known(&table);
-        columns.extend(listed.chain(statement.tokens().words().chain(["from"]).map(Name::new)));
+        let words = |statement: &'a Statement| statement.tokens().words().map(Name::new);
+        columns.extend(words(statement).chain([Name::new("from")]));
+        for (column, declared) in self.project[model].columns.iter().enumerate() {
+            match declared.kind {
+                ColumnKind::Plain => columns.push(declared.name.clone()),
+                ColumnKind::Expression(_) => {
+                    let text = self.catalog.parsed(Definition::Column(ColumnRef { model, column }));
+                    columns.extend(text.into_iter().flat_map(words));
+                }
+                _ => {}
+            }
+        }
         columns.sort_by_cached_key(|column| column.to_ascii_lowercase());
         columns.dedup_by(|one, other| one.eq_ignore_ascii_case(other));
 
@@ -99,6 +110,34 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// Where some columns are guesses, it is open which of those with one name comes first and
+    /// keeps it, and which become `name_1` and so on. So each of these names means them all.
+    pub(super) fn share_names<'e>(
+        &mut self,
+        names: &[Name],
+        values: impl Iterator<Item = &'e mut Expr>,
+    ) -> Result<()> {
+        if !self.has_guesses(names) {
+            return Ok(());
+        }
+        let values: Vec<_> = values.collect();
+        let mut by_name: HashMap<String, Vec<Expr>> = HashMap::default();
+        for (name, value) in names.iter().zip(&values) {
+            by_name.entry(name.to_ascii_lowercase()).or_default().push((*value).clone());
+        }
+        for (name, value) in names.iter().zip(values) {
+            let name = name.to_ascii_lowercase();
+            let is_count = |(_, end): &(&str, &str)| end.parse::<usize>().is_ok();
+            let stem = name.rsplit_once('_').filter(is_count).map(|(stem, _)| stem);
+            let meant = stem.into_iter().chain([name.as_str()]).filter_map(|it| by_name.get(it));
+            let meant: Vec<_> = meant.flatten().map(|it| self.copy(it)).collect::<Result<_>>()?;
+            if meant.len() > 1 {
+                *value = Expr::Op(Op::OneOf, meant);
+            }
+        }
+        Ok(())
+    }
+
     /// Keeps the candidates that are certain to exist, if there are any, and says so.
     pub(super) fn keep_known(&self, candidates: &mut Vec<Expr>) -> bool {
         let Author::Source(_, known) = self.context.author else { return true };
@@ -122,7 +161,11 @@ impl<'a> Binder<'a> {
 
     /// Whether a query passes on a table's made-up columns, among which is always the word `FROM`.
     pub(super) fn guesses_columns(&self, query: QueryId) -> bool {
+        self.has_guesses(&self.plan[query].names)
+    }
+
+    fn has_guesses(&self, names: &[Name]) -> bool {
         matches!(self.context.author, Author::Source(..))
-            && self.plan[query].names.iter().any(|name| name.eq_ignore_ascii_case("from"))
+            && names.iter().any(|name| name.eq_ignore_ascii_case("from"))
     }
 }

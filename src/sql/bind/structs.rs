@@ -151,7 +151,9 @@ impl Binder<'_> {
             },
             _ => None,
         };
-        self.layer(inner?, steps)
+        // A value can pass through many blocks, each as deep as is allowed.
+        let inner = inner?;
+        stacker::maybe_grow(64 << 10, 1 << 20, || self.layer(inner, steps))
     }
 
     fn column_layer(&self, col: Col, mut steps: Vec<Step>) -> Option<Layer> {

@@ -109,7 +109,8 @@ impl<'a> Binder<'a> {
             return Ok(from);
         }
         let visible = frame.star(self.project, |_, _| false).into_iter();
-        let (columns, values): (Vec<_>, Vec<_>) = visible.map(|c| (c.name, c.value)).unzip();
+        let (columns, mut values): (Vec<_>, Vec<_>) = visible.map(|c| (c.name, c.value)).unzip();
+        self.share_names(&columns, values.iter_mut())?;
         self.grow(columns.len(), 0)?;
         let mut table = Table::listed(
             Name::default(),

@@ -6,6 +6,7 @@ mod prune;
 mod rewire;
 mod uses;
 mod walk;
+mod weight;
 
 use std::ops::{Index, IndexMut};
 
