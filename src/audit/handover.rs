@@ -25,6 +25,12 @@ impl NewFile {
         Ok(Self { draft, path })
     }
 
+    /// Gives the file all its content, and keeps it.
+    pub fn fill(self, content: &[u8]) -> Result<(), Error> {
+        std::io::Write::write_all(&mut self.handle(), content).at(&self.path)?;
+        self.keep()
+    }
+
     pub(super) fn handle(&self) -> &File {
         self.draft.as_file()
     }

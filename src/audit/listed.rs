@@ -113,7 +113,7 @@ impl Listed {
         })
     }
 
-    pub(super) fn service_event(&self) -> Option<Event> {
+    pub fn service_event(&self) -> Option<Event> {
         self.data().filter(|event: &Event| event.kind() == self.kind)
     }
 

@@ -1,13 +1,17 @@
 //! The command line: one file per command.
 
 mod audit;
+mod check;
 mod completions;
 mod context;
 mod cube;
 mod demo;
 mod dry_plan;
 mod dry_run;
+mod explain;
 mod failure;
+mod init;
+mod lineage;
 mod memory;
 mod offline;
 mod output;
@@ -50,6 +54,14 @@ enum Command {
     Audit(Box<audit::Args>),
     /// Create a sample shop here and send real requests through the gateway
     Demo,
+    /// Write a project, a policy and a suite for a database or a folder of data files
+    Init(init::Args),
+    /// Find what is wrong with a project, and with --data what is wrong with its data
+    Check(Box<check::Args>),
+    /// Show what the gateway makes of a statement, and why
+    Explain(Box<explain::Args>),
+    /// Show where a column comes from and what depends on it
+    Lineage(Box<lineage::Args>),
     /// Test the policy and the rules
     #[command(subcommand)]
     Policy(policy::Policy),
@@ -85,6 +97,10 @@ impl Command {
         match self {
             Self::Audit(args) => audit::run(*args),
             Self::Demo => demo::run(),
+            Self::Init(args) => offline::conclude(|| init::run(&args)),
+            Self::Check(args) => offline::conclude(|| check::run(&args)),
+            Self::Explain(args) => offline::conclude(|| explain::run(&args)),
+            Self::Lineage(args) => offline::conclude(|| lineage::run(&args)),
             Self::Policy(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Query(args) => query::run(*args),

@@ -3,10 +3,12 @@
 //! Calls block, and any number of threads may share one [`Engine`]. A database brings a `Driver`;
 //! deadlines, cancellation, result limits and the JSON form of values are common to all.
 
+mod catalogue;
 mod connect;
 pub mod duckdb;
 mod error;
 mod json;
+mod probe;
 mod rows;
 mod watchdog;
 
@@ -17,9 +19,12 @@ use std::time::Duration;
 
 use smol_str::SmolStr;
 
+use catalogue::Inquiry;
+pub use catalogue::{ForeignKey, Table, TableColumn};
 pub use connect::{NoDriver, storage};
 pub use error::{EngineError, ErrorClass};
 pub use json::Numbers;
+pub use probe::{Probe, Side};
 pub use rows::{MAX_RESULT_BYTES, Rows, Sink};
 pub use watchdog::Cancel;
 use watchdog::{Watch, Watchdog};
@@ -79,6 +84,9 @@ trait Driver: Send + Sync {
         sink: Option<&mut Sink<'_>>,
         watch: &Watch<'_>,
     ) -> Result<Rows, EngineError>;
+
+    /// The statement that answers a question about the database's own tables.
+    fn inquiry_sql(&self, inquiry: Inquiry<'_>) -> String;
 
     /// Lets go of whatever would hold up other users of the database. Does not wait for queries.
     fn release(&self);

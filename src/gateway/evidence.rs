@@ -120,15 +120,12 @@ fn unverified<'a>(project: &'a Project, statement: &'a Compliant, window: bool) 
 
 impl Check {
     fn of(outcome: &Outcome, scope: Option<&Vec<Scalar>>) -> Self {
-        let result = match outcome {
-            Outcome::Satisfied => "satisfied",
-            Outcome::SatisfiedByDefinition => "satisfied_by_definition",
-            Outcome::NotApplicable => "not_applicable",
-            Outcome::Violated => "violated",
-            Outcome::Undetermined => "undetermined",
-        };
         let scope = scope.map(|values| values.iter().map(Scalar::to_string).collect());
-        Self { applicable: !matches!(outcome, Outcome::NotApplicable), result, scope }
+        Self {
+            applicable: !matches!(outcome, Outcome::NotApplicable),
+            result: outcome.name(),
+            scope,
+        }
     }
 }
 

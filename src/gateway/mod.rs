@@ -31,7 +31,7 @@ mod visit;
 pub use authorise::Admitted;
 pub use checker::{Caller, Checker, Trace};
 pub use live::LoadError;
-pub use offline::{Judgement, Ruling, Subject};
+pub use offline::{Analysis, Judgement, Ruling, Subject};
 pub use prove::Compliant;
 pub use refusal::{Excerpt, Refusal, Status};
 pub use reply::{Answer, Reply};

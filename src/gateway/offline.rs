@@ -9,10 +9,14 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::{Caller, Checker, Compliant, Refusal, Settings, Status, Trace};
+use crate::audit::{self, Decision};
 use crate::engine::storage;
-use crate::policy::{Access, Policies, Principal};
-use crate::project::{Connection, Faults, ModelSource, Project, Service};
-use crate::sql::{self, Catalog};
+use crate::policy::{Access, Policies, Principal, Role};
+use crate::project::{
+    Connection, Environment, Fault, Faults, Model, ModelSource, Place, Profiles, Project, Service,
+};
+use crate::rules::Findings;
+use crate::sql::{self, Catalog, Plan, Properties, Statement};
 
 /// The files that an administrator's command is about.
 #[derive(Clone, Debug, Default)]
@@ -31,8 +35,15 @@ pub struct Judgement {
     pub trace: Trace,
 }
 
+/// A bound statement, to be looked at. It proves nothing, so it cannot be run.
+pub struct Analysis {
+    pub statement: Statement,
+    pub plan: Plan,
+    pub findings: Findings,
+}
+
 /// A judgement in one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     Allowed,
@@ -46,7 +57,8 @@ impl Subject {
         let Some(service_config) = self.service_config.clone() else {
             let project = Project::load(&self.project)?;
             let policies = Policies::open(&project.name);
-            return Checker::offline(Arc::new(project), None, policies);
+            let connection = self.connection(&project).ok();
+            return Checker::offline(Arc::new(project), connection.as_ref(), policies);
         };
         Checker::load(&Settings {
             project: self.project.clone(),
@@ -55,6 +67,20 @@ impl Subject {
             preset: preset.map(str::to_owned),
             agent_profile: self.agent_profile.clone(),
         })
+    }
+
+    /// The service's connection, else that of the named profile or of the project's.
+    pub fn connection(&self, project: &Project) -> Result<Connection, Faults> {
+        if let Some(service) = self.service()? {
+            return service.connection(project, self.profile.as_deref());
+        }
+        let name = self.profile.as_deref().or(project.profile.as_deref()).ok_or_else(|| {
+            Fault::new(Place::file(&self.project), "the project has no connection")
+                .with_help("pass `--profile` or `--service-config`")
+        })?;
+        let environment = Environment::current()?;
+        let profiles = Profiles::load(&environment.home()?)?;
+        profiles.get(name)?.connection(&environment, Some(&project.root), &environment.working_dir)
     }
 
     pub fn service(&self) -> Result<Option<Service>, Faults> {
@@ -82,11 +108,8 @@ impl Checker {
     }
 
     /// The caller that Cedar knows as `id`, else the service's own, outside any session.
-    pub fn caller_named(&self, id: Option<&str>) -> Caller {
-        match id {
-            Some(id) => self.caller_with(self.policies.access_of(id), self.policies.capability()),
-            None => self.caller(Principal::DIRECT),
-        }
+    pub fn caller_named(&self, id: Option<&str>, role: Role) -> Caller {
+        self.caller_with(self.policies.access_of(id, role), self.policies.capability())
     }
 
     /// Is judged as `caller` is, but is told every hint and repair. Never answer a request so.
@@ -101,6 +124,21 @@ impl Checker {
         }
     }
 
+    /// Meets no Cedar policy and no access rule, so only what holds for everyone can refuse it.
+    pub fn anyone(&self) -> Caller {
+        let unfiltered = self.unfiltered(&self.caller(Principal::DIRECT));
+        let access = Arc::new(Access::new(Arc::default(), unfiltered.access.principal().clone()));
+        Caller { access, properties: Arc::new(Properties::unrestricted()), ..unfiltered }
+    }
+
+    /// A statement's plan and what the rules say of it, whether or not it would be authorised.
+    pub fn analyse(&self, caller: &Caller, text: &str) -> Result<Analysis, sql::Error> {
+        let statement = sql::parse(text)?;
+        let plan = sql::bind(&self.catalog, &statement, &caller.properties)?;
+        let findings = self.rules.prove(&self.catalog, &statement, &plan);
+        Ok(Analysis { statement, plan, findings })
+    }
+
     /// Admits `tool` and takes steps 1 to 4. As in a server, a panic is a refusal.
     pub fn judge(&self, caller: &Caller, tool: &str, sql: &str) -> Judgement {
         let mut trace = Trace::default();
@@ -108,6 +146,19 @@ impl Checker {
             sql::with_stack(|| self.admit(caller, tool, &mut trace)?.check(sql, &mut trace))
         }));
         Judgement { outcome: outcome.unwrap_or_else(|_| Err(Refusal::panicked())), trace }
+    }
+}
+
+impl Caller {
+    /// Whether Cedar lets it read these columns of a model.
+    pub fn is_permitted(&self, model: &Model, columns: &[usize]) -> bool {
+        self.access.decide_read(model, columns).allowed
+    }
+}
+
+impl Refusal {
+    pub fn is_by_policy(&self) -> bool {
+        self.code == Self::by_policy("").code
     }
 }
 
@@ -120,6 +171,24 @@ impl Judgement {
             Ok(_) => Ruling::Allowed,
             Err(refusal) if refusal.status == Status::Denied => Ruling::Denied,
             Err(_) => Ruling::Rejected,
+        }
+    }
+}
+
+impl Ruling {
+    /// What steps 1 to 4 made of a recorded statement, unless it was refused for another cause.
+    pub fn on_record(facts: &audit::Request) -> Option<Self> {
+        let is_ours = |code: &str| {
+            sql::Error::CODES.contains(&code)
+                || ["policy_denied", "rule_violation", "no_verdict"].contains(&code)
+        };
+        let is_ours = facts.code.as_deref().is_some_and(is_ours);
+        match facts.decision {
+            // Only a statement that has passed reaches the database.
+            Decision::Completed | Decision::Failed => Some(Self::Allowed),
+            Decision::Rejected => is_ours.then_some(Self::Rejected),
+            Decision::Denied => is_ours.then_some(Self::Denied),
+            Decision::Unavailable | Decision::Cancelled => None,
         }
     }
 }

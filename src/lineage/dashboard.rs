@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Queries {
+pub struct Queries {
     pub sql: Vec<String>,
     pub cubes: Vec<String>,
     /// Some query is built at run time, so what it reads is not known.
@@ -21,7 +21,7 @@ static CALL: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn queries(scripts: &[String]) -> Queries {
+pub fn queries(scripts: &[String]) -> Queries {
     let mut found = Queries::default();
     for call in
         scripts.iter().flat_map(|script| CALL.iter().flat_map(|call| call.captures_iter(script)))

@@ -4,7 +4,7 @@
 //! denied column denies its physical source, and so everything that the source reaches.
 
 mod build;
-mod dashboard;
+pub mod dashboard;
 mod denial;
 mod reads;
 
@@ -13,7 +13,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Walker};
 pub use reads::Reads;
 
-use crate::project::{ColumnRef, Fault, Faults, ModelId, Name, ViewId};
+use crate::project::{ColumnRef, Fault, Faults, ModelId, Name, Project, ViewId};
 use crate::sql::{Catalog, PhysicalTable, with_stack};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +83,21 @@ impl Lineage {
 
     pub fn is_node_denied(&self, node: NodeIndex) -> bool {
         self.denied.get(node.index()) != Some(&false)
+    }
+
+    /// The entries of `denied_columns` that `column` is, is derived from, or shares its source with.
+    pub fn denied_by(&self, project: &Project, column: ColumnRef) -> Vec<ColumnRef> {
+        let (upstream, sources) = (Reversed(&self.graph), self.sources(column));
+        let ancestors: Vec<_> = Dfs::new(upstream, self.node(column)).iter(upstream).collect();
+        let is_cause = |declared: &ColumnRef| {
+            let own = self.sources(*declared);
+            ancestors.contains(&self.node(*declared))
+                || !own.is_empty()
+                    && own.iter().all(|(table, name)| {
+                        sources.iter().any(|(its, its_name)| its_name == name && its.may_be(table))
+                    })
+        };
+        project.denied_columns.iter().copied().filter(is_cause).collect()
     }
 
     /// The physical columns that a model's column is worked out from.

@@ -90,7 +90,7 @@ impl Access {
         Decision::all(models.map(|(model, columns)| self.decide_read(&project[model], columns)))
     }
 
-    pub(super) fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
+    pub fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
         Decision::all(Question::read(model, columns).into_iter().map(|it| self.decide(it)))
     }
 }

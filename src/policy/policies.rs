@@ -87,10 +87,11 @@ impl Policies {
         }
     }
 
-    /// The access that a caller of another name would have outside any session.
-    pub fn access_of(&self, caller: &str) -> Access {
-        let own = self.access(Principal::DIRECT).principal().clone();
-        Access::new(Arc::clone(&self.files), Principal { caller: caller.into(), ..own })
+    /// The access that `caller`, else the service's own, has outside any session.
+    pub fn access_of(&self, caller: Option<&str>, role: Role) -> Access {
+        let mut principal = self.access_as(role, Principal::DIRECT).principal().clone();
+        principal.caller = caller.map_or(principal.caller, Name::new);
+        Access::new(Arc::clone(&self.files), principal)
     }
 
     /// The ids of the policies that the operator wrote, as a decision names them.

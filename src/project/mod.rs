@@ -38,6 +38,7 @@ pub use model::{
 };
 pub use names::Name;
 use names::NameIndex;
+pub(crate) use names::nearest;
 use read::Sources;
 pub use read::Written;
 pub use rule::{

@@ -50,7 +50,7 @@ pub(super) fn position<'a>(
 }
 
 /// The candidate that `typed` most likely stands for.
-pub(super) fn nearest<'a>(
+pub(crate) fn nearest<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
     typed: &str,
 ) -> Option<&'a str> {

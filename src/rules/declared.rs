@@ -7,7 +7,7 @@ use crate::sql::Catalog;
 use crate::sql::eval::{Possible, Value};
 
 #[derive(Debug)]
-pub(super) struct Declared {
+pub struct Declared {
     models: Vec<ModelFacts>,
     none: ModelFacts,
     /// By relationship, the columns that it equates.
@@ -15,7 +15,7 @@ pub(super) struct Declared {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct ModelFacts {
+pub struct ModelFacts {
     /// The primary key, and the "one" side of each relationship. No two rows share a key's values,
     /// unless some of them are NULL.
     pub keys: Vec<Vec<usize>>,

@@ -51,6 +51,18 @@ pub enum Mention {
     View(ViewId),
 }
 
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Satisfied => "satisfied",
+            Self::SatisfiedByDefinition => "satisfied_by_definition",
+            Self::NotApplicable => "not_applicable",
+            Self::Violated => "violated",
+            Self::Undetermined => "undetermined",
+        }
+    }
+}
+
 impl Violation {
     /// The rule's id, with its detail after a colon.
     pub fn label(&self) -> String {

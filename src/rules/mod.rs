@@ -14,7 +14,7 @@ mod sale_statuses;
 mod scope;
 mod start_up;
 
-use declared::Declared;
+pub use declared::Declared;
 use exclude_rows::Exclusion;
 pub use findings::{Check, Findings, Mention, Outcome, Violation};
 pub use observe::{Observed, Period, observe};

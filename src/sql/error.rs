@@ -131,6 +131,21 @@ impl Error {
         }
     }
 
+    /// All that [`Self::code`] gives.
+    pub const CODES: &[&str] = &[
+        "not_read_only",
+        "unknown_model",
+        "unavailable_column",
+        "external_source",
+        "missing_property",
+        "invalid_sql",
+        "unsupported",
+        "unsupported_function",
+        "cube_not_a_table",
+        "faulty_definition",
+        "complexity_limit",
+    ];
+
     pub fn code(&self) -> &'static str {
         use ErrorKind::*;
         match self.kind {

@@ -48,6 +48,9 @@ pub struct Asker {
     pub preset: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Name>,
+    /// The agent service's worker wrote it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub worker: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -1,15 +1,14 @@
 //! Which of a project's guards the cases exercise.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
-use petgraph::algo::has_path_connecting;
 use serde::Serialize;
 
 use super::case::{names_policy, rule_id};
 use super::{Expect, Panel, Tested};
 use crate::gateway::Ruling;
-use crate::lineage::Lineage;
-use crate::project::{ColumnRef, Faults, Name};
-use crate::sql::PhysicalTable;
+use crate::project::Faults;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
@@ -48,8 +47,8 @@ impl Coverage {
     pub fn of(panel: &mut Panel, tested: &[Tested<'_>]) -> Result<Self, Faults> {
         let policies = panel.policy_ids()?;
         let (project, lineage) = (panel.checker().catalog().project(), panel.checker().lineage());
-        let declared = &project.denied_columns;
-        let columns: Vec<_> = declared.iter().map(|it| project.column_name(*it)).collect();
+        let columns = project.denied_columns.iter().map(|it| (*it, project.column_name(*it)));
+        let columns: BTreeMap<_, _> = columns.collect();
 
         let mut best = HashMap::<_, Exercise>::default();
         let mut note = |kind, name, is_decisive| {
@@ -66,8 +65,8 @@ impl Coverage {
             let mut behind = Vec::new();
             for &read in &verdict.denied {
                 let find = || {
-                    let all = declared.iter().zip(&columns);
-                    Vec::from_iter(all.filter(|it| denies(lineage, *it.0, read)).map(|it| it.1))
+                    let declared = lineage.denied_by(project, read).into_iter();
+                    Vec::from_iter(declared.filter_map(|it| columns.get(&it)))
                 };
                 behind.extend(causes.entry(read).or_insert_with(find).iter().copied());
             }
@@ -87,7 +86,7 @@ impl Coverage {
         }
 
         let rules = project.rules.iter().map(|rule| (GuardKind::Rule, rule.id.as_str()));
-        let columns = columns.iter().map(|name| (GuardKind::DeniedColumn, name.as_str()));
+        let columns = columns.values().map(|name| (GuardKind::DeniedColumn, name.as_str()));
         let policies = policies.iter().map(|id| (GuardKind::Policy, id.as_str()));
         let guards = rules.chain(columns).chain(policies).map(|(kind, name)| Guard {
             kind,
@@ -101,14 +100,4 @@ impl Coverage {
     pub fn gaps(&self) -> impl Iterator<Item = &Guard> {
         self.0.iter().filter(|guard| guard.exercise != Exercise::Decisive)
     }
-}
-
-/// Whether `read` is derived from `declared`, or from all that `declared` comes from.
-fn denies(lineage: &Lineage, declared: ColumnRef, read: ColumnRef) -> bool {
-    let (own, its) = (lineage.sources(declared), lineage.sources(read));
-    let is_shared = |&(table, column): &(&PhysicalTable, &Name)| {
-        its.iter().any(|it| it.1 == column && it.0.may_be(table))
-    };
-    has_path_connecting(lineage.graph(), lineage.node(declared), lineage.node(read), None)
-        || !own.is_empty() && own.iter().all(is_shared)
 }

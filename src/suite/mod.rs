@@ -6,6 +6,7 @@ mod coverage;
 mod junit;
 mod panel;
 mod read;
+mod replay;
 mod verdict;
 
 pub use case::{Asker, Case, Expect, Suite};
@@ -13,6 +14,7 @@ pub use change::{Change, changes};
 pub use coverage::{Coverage, Exercise, Guard, GuardKind};
 pub use junit::junit;
 pub use panel::Panel;
+pub use replay::{Replay, Replayed, Skipped};
 pub use verdict::Verdict;
 
 use crate::project::Faults;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::{Asker, Verdict};
 use crate::gateway::{Caller, Checker, Judgement, Subject};
+use crate::policy::Role;
 use crate::project::{Fault, Faults, Name, Place};
 use crate::sql::with_stack;
 
@@ -26,20 +27,26 @@ struct Seat {
 }
 
 impl Seat {
-    fn new(checker: Arc<Checker>, caller: Option<&str>) -> Self {
-        Self { caller: checker.caller_named(caller), checker }
+    fn new(checker: Arc<Checker>, asker: &Asker) -> Self {
+        let role = if asker.worker { Role::Worker } else { Role::Planner };
+        Self { caller: checker.caller_named(asker.caller.as_deref(), role), checker }
     }
 }
 
 impl Panel {
     /// `preset` is for the statements that name none.
     pub fn load(subject: Subject, preset: Option<&str>) -> Result<Self, Faults> {
-        let usual = Seat::new(Arc::new(subject.checker(preset)?), None);
+        let usual = Seat::new(Arc::new(subject.checker(preset)?), &Asker::default());
         Ok(Self { subject, usual, by_preset: HashMap::default(), seats: HashMap::default() })
     }
 
     pub fn checker(&self) -> &Checker {
         &self.usual.checker
+    }
+
+    /// The name of the service's own caller.
+    pub(super) fn caller(&self) -> &str {
+        self.usual.caller.id()
     }
 
     /// The ids of the operator's Cedar policies, those of every preset included.
@@ -61,7 +68,7 @@ impl Panel {
                 Some(preset) => self.under(preset)?,
                 None => Arc::clone(&self.usual.checker),
             };
-            self.seats.insert(asker.clone(), Seat::new(checker, asker.caller.as_deref()));
+            self.seats.insert(asker.clone(), Seat::new(checker, asker));
         }
         Ok(())
     }

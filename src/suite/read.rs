@@ -26,6 +26,11 @@ impl Suite {
         faults.or(suites)
     }
 
+    /// Whether there is a suite to read in `folder`.
+    pub fn any_under(folder: &Path) -> bool {
+        folder.is_dir() && files_under(folder).is_ok()
+    }
+
     pub fn parse(path: &Path, text: &str) -> Result<Self, Faults> {
         let document = Document::parse(text, &Place::file(path))?;
         let cases = Findings::gather(|findings| cases(document.root(findings)))?;
@@ -105,5 +110,6 @@ fn asker(fields: &mut Fields<'_>, usual: &Asker) -> Asker {
         caller: own_or("caller", &usual.caller),
         preset: own_or("preset", &usual.preset),
         tool: own_or("tool", &usual.tool),
+        worker: fields.get("worker").and_then(Item::boolean).unwrap_or(usual.worker),
     }
 }

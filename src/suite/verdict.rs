@@ -51,7 +51,7 @@ impl Verdict {
     }
 
     pub(super) fn is_denied_by_policy(&self) -> bool {
-        self.code() == Some("policy_denied")
+        self.refusal.as_ref().is_some_and(Refusal::is_by_policy)
     }
 
     /// The ruling and its cause, to follow "it was".

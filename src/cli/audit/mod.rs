@@ -9,6 +9,7 @@ mod groups;
 mod key;
 mod log;
 mod options;
+mod replay;
 mod report;
 mod show;
 mod verify;
@@ -37,6 +38,8 @@ enum Command {
     Show(show::Args),
     /// Verify the log and write a self-contained HTML report
     Report(report::Args),
+    /// Judge recorded statements under the project as it is now, and list what would change
+    Replay(Box<replay::Args>),
     /// Copy the log into one file for an auditor, even while it is in use
     Copy(copy::Args),
     /// Export the public key, or change to a new signing key
@@ -52,6 +55,7 @@ pub fn run(args: Args) -> Outcome {
         Command::Log(args) => log::run(args),
         Command::Show(args) => show::run(args),
         Command::Report(args) => report::run(args),
+        Command::Replay(args) => super::offline::conclude(|| replay::run(&args)),
         Command::Copy(args) => copy::run(args),
         Command::Key(args) => key::run(args),
         Command::Erase(args) => erase::run(args),

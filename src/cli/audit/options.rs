@@ -7,6 +7,7 @@ use miette::IntoDiagnostic;
 
 use crate::audit::{self, Asked, Check, FILE_NAME, PublicKey, Verification, Witness};
 use crate::cli::Failure;
+use crate::gateway::Subject;
 use crate::project::{self, Discovery, Project, Service};
 
 /// Which log.
@@ -24,6 +25,12 @@ pub struct Source {
 }
 
 impl Source {
+    /// The log that is named, else that of a project.
+    pub fn of(subject: &Subject, log: Option<PathBuf>) -> Self {
+        let service_config = subject.service_config.clone();
+        Self { project: Some(subject.project.clone()), service_config, log }
+    }
+
     pub fn path(&self) -> Result<PathBuf, Failure> {
         if let Some(log) = &self.log {
             return Ok(if log.is_dir() { log.join(FILE_NAME) } else { log.clone() });

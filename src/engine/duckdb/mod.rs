@@ -1,5 +1,6 @@
 //! DuckDB, embedded, through version 2 of its C API.
 
+mod catalogue;
 mod errors;
 mod ffi;
 mod lockdown;

@@ -112,6 +112,10 @@ impl Driver for Pool {
         result
     }
 
+    fn inquiry_sql(&self, inquiry: crate::engine::Inquiry<'_>) -> String {
+        super::catalogue::sql(inquiry)
+    }
+
     /// Keeps the instance, which takes far longer to start than a file takes to attach.
     fn release(&self) {
         if let Some(mut slot) = self.database.try_write() {

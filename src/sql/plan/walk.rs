@@ -84,6 +84,15 @@ impl Plan {
     /// The columns of models and tables that an output's value is worked out from. A subquery in
     /// it counts whole, but the filters of the blocks that it passes through do not.
     pub fn inputs(&self, query: QueryId, output: usize) -> Vec<Col> {
+        self.trace(query, output, false)
+    }
+
+    /// Like [`Plan::inputs`], but a view's column is an input itself and is not followed further.
+    pub fn nearest_inputs(&self, query: QueryId, output: usize) -> Vec<Col> {
+        self.trace(query, output, true)
+    }
+
+    fn trace(&self, query: QueryId, output: usize, stops_at_views: bool) -> Vec<Col> {
         let (mut outputs, mut columns) = (vec![(query, output)], Vec::new());
         let (mut seen, mut found) = (HashSet::default(), Vec::new());
         loop {
@@ -105,6 +114,7 @@ impl Plan {
                         exprs.extend(read.definition(index));
                     }
                     Source::Table { .. } => found.push(col),
+                    Source::View(..) if stops_at_views => found.push(col),
                     Source::Function { args, .. } => exprs.extend(args),
                     Source::Recursion(id) => outputs.push((*id, index)),
                     source => outputs.extend(source.query().map(|id| (id, index))),
