@@ -61,7 +61,7 @@ impl Firm {
         let mut files = FILES.to_vec();
         files.push(("knowledge/rules/a.md", &rules));
         files.extend(paths.iter().map(String::as_str).zip(models.iter().copied()));
-        let storage = Storage { databases: vec!["firm".into()], reads_files: false };
+        let storage = Storage { databases: vec!["firm".into()], ..Storage::default() };
         let catalog = Catalog::new(Project::from_files(&files)?.into(), storage)?;
         Ok(Self { lineage: Lineage::build(&catalog)?, catalog })
     }
