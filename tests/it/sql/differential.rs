@@ -4,7 +4,7 @@ use serde_json::json;
 use wren::sql::functions::{Kind, duckdb_functions};
 use wren::sql::{self, ErrorKind, quote_if_needed};
 
-use super::{TABLES, World};
+use super::{Answer, TABLES, World};
 
 macro_rules! case_files {
     ($($name:ident),*) => {
@@ -30,14 +30,20 @@ pub fn all_statements() -> Vec<&'static str> {
 
 fn agree<'a>(statements: impl IntoIterator<Item = &'a str>) {
     let mut world = World::mirroring(TABLES, &[]);
-    let compare =
-        |text| compare(&mut world, text).err().map(|fault| format!("{text}\n    {fault}"));
+    let compare = |text| {
+        world
+            .direct(text)
+            .and_then(|theirs| compare(&mut world, text, theirs))
+            .err()
+            .map(|fault| format!("{text}\n    {fault}"))
+    };
     let faults: Vec<_> = statements.into_iter().filter_map(compare).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn compare(world: &mut World, text: &str) -> Result<(), String> {
-    let (mut theirs, mut ours) = (world.direct(text)?, world.run(text)?);
+/// Holds our rows and column names to `theirs`, the engine's for the same text.
+pub fn compare(world: &mut World, text: &str, mut theirs: Answer) -> Result<(), String> {
+    let mut ours = world.run(text)?;
     let is_outermost = |at| text[at..].matches('(').count() == text[at..].matches(')').count();
     if !text.match_indices("ORDER BY").any(|(at, _)| is_outermost(at)) {
         (theirs, ours) = (theirs.sorted(), ours.sorted());

@@ -1,10 +1,9 @@
 //! Seeded random statements. `WREN_TEST_SCALE=100` tries a hundred times as many.
 
 use fastrand::Rng;
-use serde_json::json;
 use wren::sql::{self, ErrorKind};
 
-use super::differential::all_statements;
+use super::differential::{all_statements, compare};
 use super::{TABLES, World};
 
 const NUMBERS: &str = "
@@ -28,20 +27,16 @@ fn agree(count: u64, rarity: usize, generate: impl Fn(Rng) -> String) {
         let text = generate(Rng::with_seed(seed));
         let Ok(theirs) = world.direct(&text) else { continue };
         if let Err(ErrorKind::Unsupported(what)) = world.plan(&text).map_err(|error| error.kind)
-            && (what.contains("aggregate") || what.contains("`~`"))
+            && (what.contains("outer query") || what.contains("window") || what.contains("`~`"))
         {
             continue;
         }
         compared += 1;
-        match world.run(&text).map(|ours| (ours.sorted().rows, theirs.sorted().rows)) {
-            Ok((ours, theirs)) if ours == theirs => {}
-            Ok((ours, theirs)) => faults.push(format!(
-                "{text}\n    {:.200} instead of {:.200}",
-                json!(ours).to_string(),
-                json!(theirs).to_string()
-            )),
-            Err(error) => faults.push(format!("{text}\n    {error:.200}")),
-        }
+        faults.extend(
+            compare(&mut world, &text, theirs)
+                .err()
+                .map(|fault| format!("{text}\n    {fault:.300}")),
+        );
     }
     faults.sort_by_key(String::len);
     println!("compared {compared} of {}", seeds(count).end);
@@ -55,7 +50,7 @@ fn agree(count: u64, rarity: usize, generate: impl Fn(Rng) -> String) {
 }
 
 #[test]
-fn queries_give_the_engines_rows() {
+fn queries_give_the_engines_rows_and_names() {
     agree(400, 3, |rng| {
         let tables = [("t", ["a", "b"]), ("u", ["a", "c"]), ("v", ["b", "c"])];
         let tables =
@@ -246,7 +241,7 @@ impl Writer {
             }
             if self.rng.bool() {
                 let subjects = [self.aggregate(&own), self.pick(&names).to_owned()];
-                text += &format!(" HAVING {}", self.condition(&subjects, 0));
+                text += &format!(" HAVING {}", self.condition(&subjects, depth.min(1)));
             }
         } else if self.one_in(8) {
             text += &format!(" QUALIFY {} < 3", self.window(&scope));

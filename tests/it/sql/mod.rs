@@ -19,14 +19,14 @@ use wren::sql::{self, Catalog, Error, Plan, Properties, Storage};
 const TABLES: &str = include_str!("tables.sql");
 
 /// A database, a project over it and a caller.
-struct World {
+pub struct World {
     database: Unrestricted,
     catalog: Catalog,
     properties: Properties,
 }
 
 #[derive(Debug, PartialEq)]
-struct Answer {
+pub struct Answer {
     columns: Vec<Name>,
     rows: Vec<Value>,
 }
