@@ -19,11 +19,17 @@ pub fn storage(connection: &Connection) -> Storage {
             Storage { databases: duckdb::database_names(folder), ..Storage::default() }
         }
         Connection::Files { .. } => Storage { reads_files: true, ..Storage::default() },
-        Connection::Other { datasource, fields } => Storage {
-            databases: fields.text("catalog").map(Name::from).into_iter().collect(),
-            schema: fields.text("schema").or_else(|| fields.text("trino_schema")).map(Name::from),
-            ..Storage::of(datasource)
+        Connection::Postgres(server) => Storage {
+            databases: vec![Name::new(&server.database)],
+            schema: Some(Name::new(&server.schema)),
+            ..Storage::of(connection.datasource())
         },
+        Connection::Trino(server) => Storage {
+            databases: vec![Name::new(&server.catalog)],
+            schema: server.schema.as_ref().map(Name::new),
+            ..Storage::of(connection.datasource())
+        },
+        Connection::Other { datasource } => Storage::of(datasource),
     }
 }
 
@@ -37,7 +43,7 @@ impl Engine {
         let databases = match connection {
             Connection::DuckDb { folder } => Some(folder.clone()),
             Connection::Files { .. } => None,
-            Connection::Other { datasource, .. } => return Err(NoDriver(datasource.clone())),
+            other => return Err(NoDriver(other.datasource().into())),
         };
         Ok(Self::duckdb(Source { databases, files: catalog.files() }, limits))
     }

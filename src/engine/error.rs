@@ -26,6 +26,8 @@ pub enum ErrorClass {
     NoDatabase,
     /// The database cannot be opened or read just now.
     Unavailable,
+    /// The server cannot be reached, refuses us or went away.
+    NoConnection,
     /// One row is larger than a whole result may be.
     TooLarge,
     Other,

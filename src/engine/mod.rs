@@ -70,6 +70,8 @@ pub struct Query<'a> {
     pub columns: &'a [SmolStr],
     pub max_rows: usize,
     pub numbers: Numbers,
+    /// The id of whoever asks, for a database that can note it.
+    pub caller: Option<&'a str>,
 }
 
 /// What one kind of database has to provide.
@@ -135,8 +137,8 @@ impl Engine {
         cancel: &Cancel,
     ) -> Result<(), EngineError> {
         let sql = format!("SELECT * FROM ({sql}) AS \"_dry_run\" LIMIT 0");
-        self.run(Query { sql: &sql, columns, max_rows: 0, numbers: Numbers::Exact }, cancel)
-            .map(drop)
+        let numbers = Numbers::Exact;
+        self.run(Query { sql: &sql, columns, max_rows: 0, numbers, caller: None }, cancel).map(drop)
     }
 
     /// Like [`Engine::run`], for a result of any size: `sink` gets it in parts, as they come.

@@ -152,7 +152,7 @@ impl From<&EngineError> for Refusal {
             ErrorClass::MissingObject => "missing_object",
             ErrorClass::Forbidden => "forbidden",
             ErrorClass::NoDatabase => "no_database",
-            ErrorClass::Unavailable => "database_unavailable",
+            ErrorClass::Unavailable | ErrorClass::NoConnection => "database_unavailable",
             ErrorClass::TooLarge => "row_too_large",
             ErrorClass::Other => "database_error",
         };

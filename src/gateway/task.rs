@@ -61,7 +61,9 @@ impl Task<'_> {
         let (plan, keys) = (statement.plan(), Table::keys(labels, shape));
         let max_rows = limit.unwrap_or(DEFAULT_ROWS).min(MAX_ROWS);
         let sql = sql::print(self.admitted.checker().catalog(), plan, Some(max_rows));
-        let query = Query { sql: &sql, columns: &keys, max_rows, numbers: Numbers::Portable };
+        let caller = Some(self.admitted.caller().access.principal().caller.as_str());
+        let query =
+            Query { sql: &sql, columns: &keys, max_rows, numbers: Numbers::Portable, caller };
         let rows = self.engine.run(query, self.cancel).map_err(failure)?;
         Ok(Table { labels, keys, rows, evidence: self.evidence(statement), shape })
     }

@@ -8,20 +8,39 @@ use serde_json::{Map, Value as Json};
 
 use super::environment::read_optional_yaml;
 use super::fault::Findings;
+use super::server::Reader;
 use super::yaml::{Document, Item};
-use super::{Environment, Fault, Faults, Name, Place, names, read_text};
+use super::{Environment, Fault, Faults, Name, Place, Postgres, Trino, names, read_text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Connection {
     /// Each `*.duckdb` in the folder is a catalog, named by its file stem.
-    DuckDb { folder: PathBuf },
+    DuckDb {
+        folder: PathBuf,
+    },
     /// Each model names its own files.
-    Files { format: FileFormat },
-    /// A database server. The name is in lower case.
-    Other { datasource: Name, fields: ConnectionFields },
+    Files {
+        format: FileFormat,
+    },
+    Postgres(Box<Postgres>),
+    Trino(Box<Trino>),
+    /// A data source that has no driver. The name is in lower case.
+    Other {
+        datasource: Name,
+    },
 }
 
 impl Connection {
+    /// The name that a project's `data_source` has for it.
+    pub fn datasource(&self) -> &str {
+        match self {
+            Self::DuckDb { .. } | Self::Files { .. } => "duckdb",
+            Self::Postgres(_) => "postgres",
+            Self::Trino(_) => "trino",
+            Self::Other { datasource } => datasource,
+        }
+    }
+
     /// Whether DuckDB reads the data source of this name.
     pub fn is_duckdb(datasource: &str) -> bool {
         ["duckdb", "local_file"].iter().any(|name| name.eq_ignore_ascii_case(datasource))
@@ -129,11 +148,17 @@ impl Profile {
         environment: &Environment,
         base: &Path,
     ) -> Result<Connection, Faults> {
-        let mut fields = self.fields.clone();
+        let fields = &self.fields;
         let datasource = self.datasource()?;
         if !Connection::is_duckdb(&datasource) {
-            fields.0.shift_remove("datasource");
-            return Ok(Connection::Other { datasource: datasource.into(), fields });
+            let reader = || Reader::new(fields.clone(), &self.place, environment, base);
+            return Ok(match datasource.as_str() {
+                "postgres" | "postgresql" => {
+                    Connection::Postgres(Postgres::read(reader()?)?.into())
+                }
+                "trino" => Connection::Trino(Trino::read(reader()?)?.into()),
+                _ => Connection::Other { datasource: datasource.into() },
+            });
         }
         let format = match fields.text("format").map(|format| format.to_lowercase()).as_deref() {
             None | Some("csv") => FileFormat::Csv,

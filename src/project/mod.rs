@@ -13,6 +13,7 @@ mod model;
 mod names;
 mod read;
 mod rule;
+mod server;
 mod service;
 mod store;
 mod text;
@@ -45,6 +46,7 @@ pub use rule::{
     AllowedFunction, Amount, ExcludeRows, Excluded, FunctionKind, NoFanOut, OnViolation, Rate,
     RateJoin, Rule, RuleKind, SaleStatuses, Scalar, Semantic,
 };
+pub use server::{Credential, Encryption, Postgres, Secret, Tls, Trino, Verify};
 pub use service::{
     Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service,
 };

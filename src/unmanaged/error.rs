@@ -72,6 +72,7 @@ impl QueryError {
         let (code, quotable) = match error.class {
             NoDatabase => (Code::DatabaseNotFound, true),
             Unavailable => (Code::CannotAttach, true),
+            NoConnection => (Code::NoConnection, true),
             Timeout => (Code::Timeout, false),
             // Our words say it all, and the database's are about names of our making.
             TypeMismatch | Grouping | Cancelled | TooLarge => (Code::Database, false),

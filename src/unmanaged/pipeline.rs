@@ -65,8 +65,7 @@ impl Pipeline {
         let connection = if *offline { connection.ok() } else { Some(connection?) };
 
         let data_source = match &connection {
-            Some(Connection::Other { datasource, .. }) => datasource.clone(),
-            Some(Connection::DuckDb { .. } | Connection::Files { .. }) => "duckdb".into(),
+            Some(connection) => connection.datasource().into(),
             None => project.data_source.clone(),
         };
         let storage =
@@ -199,7 +198,7 @@ impl Planned<'_> {
     }
 
     fn query<'q>(&'q self, sql: &'q str, max_rows: usize, numbers: Numbers) -> Query<'q> {
-        Query { sql, columns: self.columns(), max_rows, numbers }
+        Query { sql, columns: self.columns(), max_rows, numbers, caller: None }
     }
 
     fn on_engine<T>(

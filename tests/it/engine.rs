@@ -42,7 +42,7 @@ fn run_with(
     cancel: &Cancel,
 ) -> Result<Rows, EngineError> {
     let columns = &[SmolStr::new("v")];
-    engine.run(Query { sql, columns, max_rows, numbers: Numbers::Exact }, cancel)
+    engine.run(Query { sql, columns, max_rows, numbers: Numbers::Exact, caller: None }, cancel)
 }
 
 fn run(engine: &Engine, sql: &str) -> Result<Rows, EngineError> {

@@ -176,7 +176,7 @@ fn the_connection_is_the_flag_then_the_service_then_the_project_and_never_the_ac
 #[test]
 fn variables_come_from_the_environment_then_the_project_then_the_home() {
     let site = site(
-        "connection: {datasource: Postgres, host: $A, user: '${B}x$$', port: 5432, password: 0123, kwargs: {k: [$C]}}",
+        "connection: {datasource: Trino, host: $A, user: '${B}x$$', port: 5432, password: 0123, catalog: c, kwargs: {client_tags: [$C]}}",
     );
     write(site.path(), "project/.env", "\u{feff}B='pa$s'\r\nA=project\r\nOTHER=not for us\r\n");
     write(site.path(), "user/.wren/.env", "B=home\nexport C=home");
@@ -185,13 +185,11 @@ fn variables_come_from_the_environment_then_the_project_then_the_home() {
         !format!("{connection:?} {:?}", load(&site).1.inline_connection.unwrap().fields)
             .contains("0123")
     );
-    let Connection::Other { datasource, fields } = connection else { panic!() };
-    let texts = ["host", "user", "port", "password"].map(|field| fields.text(field).unwrap());
-    assert_eq!(
-        (&*datasource, texts),
-        ("postgres", ["process", "pa$sx$", "5432", "0123"].map(String::from))
-    );
-    assert_eq!(fields.0["kwargs"]["k"][0], "home");
+    let Connection::Trino(server) = connection else { panic!() };
+    let Some(wren::project::Credential::Password(password)) = server.credential else { panic!() };
+    assert_eq!(server.origin.as_str(), "https://process:5432/");
+    assert_eq!((server.user.unwrap().as_str(), password.reveal()), ("pa$sx$", "0123"));
+    assert_eq!(server.client_tags, ["home"]);
 }
 
 #[test]

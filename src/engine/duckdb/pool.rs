@@ -178,7 +178,8 @@ mod tests {
 
         let engine = Engine::new(Arc::new(pool), Limits::default());
         let columns = &["v".into()];
-        let query = Query { sql: "SELECT 1", columns, max_rows: 1, numbers: Numbers::Exact };
+        let query =
+            Query { sql: "SELECT 1", columns, max_rows: 1, numbers: Numbers::Exact, caller: None };
         assert_eq!(engine.run(query, &Cancel::new()).unwrap_err().class, ErrorClass::Unavailable);
         assert_eq!(engine.run(query, &Cancel::new()).unwrap().json, r#"[{"v":1}]"#);
     }

@@ -58,7 +58,7 @@ impl Unrestricted {
         let mut stream = self.0.query(sql)?;
         let first = stream.next_chunk()?;
         let columns = make_unique(stream.column_names()?);
-        let query = Query { sql, columns: &columns, max_rows: usize::MAX, numbers };
+        let query = Query { sql, columns: &columns, max_rows: usize::MAX, numbers, caller: None };
         let rows = values::read_rows(stream, first, query, None)?;
         Ok((columns, rows))
     }

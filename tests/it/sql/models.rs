@@ -181,8 +181,13 @@ fn a_faulty_definition_refuses_only_what_uses_it() {
 fn locked(catalog: &Catalog, source: Source, text: &str) -> Value {
     let plan = sql::bind(catalog, &catalog.parse(text).unwrap(), &Properties::default()).unwrap();
     let printed = sql::print(catalog, &plan, None);
-    let query =
-        Query { sql: &printed, columns: plan.columns(), max_rows: 10, numbers: Numbers::Exact };
+    let query = Query {
+        sql: &printed,
+        columns: plan.columns(),
+        max_rows: 10,
+        numbers: Numbers::Exact,
+        caller: None,
+    };
     let rows = Engine::duckdb(source, Limits::default()).run(query, &Cancel::default());
     values(&rows.unwrap_or_else(|error| panic!("{}", error.detail())).json).into()
 }
