@@ -100,12 +100,11 @@ fn of_profile(name: &str) -> Result<(Place, Survey), Faults> {
     let profile = profiles.get(name)?;
     let connection = profile.connection(&environment, None, &environment.working_dir)?;
     let data_source = match &connection {
-        Connection::DuckDb { .. } => "duckdb".into(),
-        Connection::Other { datasource, .. } => datasource.clone(),
         Connection::Files { .. } => {
             let fault = Fault::new(profile.place.clone(), "a profile for files does not list them");
             return Err(fault.with_help("name their folder instead: `wren init FOLDER`").into());
         }
+        other => other.datasource().into(),
     };
     let setting = Setting { data_source, profile: Some(name.into()), connection: None };
     Ok((profile.place.clone(), of_database(&connection, &profile.place, name, setting)?))
