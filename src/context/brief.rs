@@ -238,7 +238,7 @@ fn path_to(links: &[Vec<usize>], start: usize, goals: &IndexSet<usize>) -> Vec<u
 }
 
 /// A table too wide for `budget`: its key and the columns that match in full, others by name.
-fn abridge(table: &Table, question: &Question, budget: usize) -> Option<String> {
+pub(super) fn abridge(table: &Table, question: &Question, budget: usize) -> Option<String> {
     let columns: Vec<_> = table.selectable().collect();
     let matches = Index::new(columns.iter().map(|column| column.search_text())).rank(question);
     let keys =

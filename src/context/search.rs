@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::brief::abridge;
 use super::index::{Index, Question, best_first};
 use super::{Column, Context, Cube, Document, Query, Table, TableKind};
 use crate::project::Name;
@@ -91,7 +92,16 @@ impl Context {
             format!("{item_name} {item_name} {model_name} {text}")
         });
         let ranked = Index::new(texts).rank(&question).into_iter().take(limit);
-        ranked.filter_map(|(at, score)| Some(Hit { score, ..items.get_mut(at)?.take()? })).collect()
+        let hits =
+            ranked.filter_map(|(at, score)| Some(Hit { score, ..items.get_mut(at)?.take()? }));
+        hits.map(|hit| Hit { text: self.abridged(&hit, &question).unwrap_or(hit.text), ..hit })
+            .collect()
+    }
+
+    fn abridged(&self, hit: &Hit, question: &Question) -> Option<String> {
+        let is_table = matches!(hit.item_type, ItemType::Model | ItemType::View);
+        let name = (is_table && hit.text.len() > PASSAGE_BYTES).then_some(&hit.item_name)?;
+        abridge(self.schema.tables.get(self.schema.find(name)?)?, question, PASSAGE_BYTES)
     }
 
     fn candidates(&self, question: &Question, filter: Filter<'_>, limit: usize) -> Vec<Hit> {
@@ -112,7 +122,8 @@ impl Context {
                 Some(wanted @ (ItemType::Model | ItemType::View)) => table.item_type() == wanted,
                 _ => true,
             });
-        for table in tables.take(pool) {
+        let tables: Vec<_> = tables.take(pool).collect();
+        for table in &tables {
             hits.push(hit(table.item_type(), &table.name, &table.name, table.describe()));
             let columns = table.selectable();
             hits.extend(
@@ -121,7 +132,10 @@ impl Context {
         }
         for link in &self.schema.relationships {
             let mut ends = link.tables.iter().filter_map(|at| self.schema.tables.get(*at));
-            let owner = ends.find(|table| owns(&table.name));
+            let owner = ends.find(|end| match filter.item_type {
+                Some(ItemType::Relationship) => owns(&end.name),
+                _ => tables.iter().any(|table| table.kind == end.kind),
+            });
             hits.extend(
                 owner.map(|it| hit(ItemType::Relationship, &it.name, &link.name, link.describe())),
             );

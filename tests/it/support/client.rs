@@ -59,6 +59,33 @@ impl Client {
         reply_in(&self.request("tools/call", json!({"name": tool, "arguments": arguments})))
     }
 
+    /// The text that an unmanaged tool gives, or fails with.
+    pub fn tool_text(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+        let response = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let text = response["result"]["content"][0]["text"].as_str();
+        let text = text.unwrap_or_else(|| panic!("no text: {response}")).to_owned();
+        if response["result"]["isError"] == true { Err(text) } else { Ok(text) }
+    }
+
+    /// The result of an unmanaged tool, which must succeed.
+    #[track_caller]
+    pub fn tool(&mut self, tool: &str, arguments: Value) -> Value {
+        serde_json::from_str(&self.tool_text(tool, arguments).unwrap()).unwrap()
+    }
+
+    pub fn tool_names(&mut self) -> Vec<String> {
+        let listing = self.request("tools/list", json!({}));
+        let tools = listing["result"]["tools"].as_array().unwrap().iter();
+        tools.map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The text of a resource, or the JSON-RPC error.
+    pub fn resource(&mut self, uri: &str) -> Result<String, Value> {
+        let mut response = self.request("resources/read", json!({ "uri": uri }));
+        let text = response["result"]["contents"][0]["text"].as_str().map(str::to_owned);
+        text.ok_or_else(|| response["error"].take())
+    }
+
     /// The whole JSON-RPC response, which must be the next message.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 use wren::engine::duckdb::create_database;
@@ -87,6 +87,22 @@ impl Shop {
     /// A managed server, past the handshake.
     pub fn serve(&self, flags: &[&str]) -> Client {
         Client::connect(self.server(flags))
+    }
+
+    /// Gives the project an active profile and a manifest, as an unmanaged server needs.
+    pub fn built() -> Self {
+        let shop = Self::new();
+        let profile =
+            json!({"datasource": "duckdb", "url": shop.path("../data"), "format": "duckdb"});
+        let profiles = json!({"active": "shop", "profiles": {"shop": profile}});
+        shop.write("../home/profiles.yml", profiles.to_string());
+        assert_eq!(run(shop.wren(&["context", "build"])).code, 0);
+        shop
+    }
+
+    /// `wren serve mcp`, not yet started.
+    pub fn unmanaged_server(&self, flags: &[&str]) -> Command {
+        self.wren(&[&["serve", "mcp"], flags].concat())
     }
 
     /// The audit log's records, oldest first.
