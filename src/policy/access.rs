@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use smol_str::StrExt;
 
 use super::{CedarFile, Principal, Question};
 use crate::lineage::Reads;
-use crate::project::{Model, Name, Project};
+use crate::project::{Column, Model, Name, Project};
 
 /// Callers choose the column sets that are asked about, so the cache needs a bound.
 const MAX_CACHED_DECISIONS: usize = 4096;
@@ -92,6 +93,18 @@ impl Access {
 
     pub fn decide_read(&self, model: &Model, columns: &[usize]) -> Decision {
         Decision::all(Question::read(model, columns).into_iter().map(|it| self.decide(it)))
+    }
+
+    /// Whether a statement may read one column alone. A column that no policy singles out has the
+    /// answer of the model's first such column, which is in the cache.
+    pub(super) fn allows_column(&self, model: &Model, column: usize) -> bool {
+        let is_usual = |column: &Column| {
+            let name = column.name.to_lowercase_smolstr();
+            !self.files.iter().any(|file| file.singles_out(&name))
+        };
+        let own = model.columns.get(column).filter(|own| is_usual(own));
+        let first = own.and_then(|_| model.columns.iter().position(is_usual));
+        self.decide_read(model, &[first.unwrap_or(column)]).allowed
     }
 }
 

@@ -120,9 +120,10 @@ impl Exposure {
         if let Some(&readable) = self.readable.lock().get(&column) {
             return readable;
         }
+        let model = &self.catalog.project()[column.model];
         let readable = !self.is_concealed(column)
             && !self.lineage.is_denied(column)
-            && self.policy_allows(column.model, &[column.column]);
+            && self.access.as_ref().is_none_or(|it| it.allows_column(model, column.column));
         self.readable.lock().insert(column, readable);
         readable
     }

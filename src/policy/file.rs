@@ -1,17 +1,18 @@
 //! One Cedar file: parsed, validated against the schema, and asked on its own.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use cedar_policy::{
     AuthorizationError, Authorizer, Entities, Policy, PolicyId, PolicySet, Request, Schema,
     ValidationMode, Validator,
 };
+use foldhash::HashSet;
 use miette::Diagnostic;
 use serde_json::{Value, json};
 use smol_str::format_smolstr;
 
-use super::Decision;
+use super::{Decision, columns};
 use crate::project::{Fault, Faults, Name, Place};
 
 /// Cedar recurses once per level of an expression.
@@ -29,6 +30,7 @@ pub struct CedarFile {
     label: Name,
     policies: PolicySet,
     warnings: Vec<Fault>,
+    named_columns: OnceLock<Option<HashSet<String>>>,
 }
 
 impl CedarFile {
@@ -51,7 +53,7 @@ impl CedarFile {
             faults.push(fault.with_help("names of models and columns reach Cedar in lower case"));
         }
         let warnings = result.validation_warnings().map(|it| locate(path, text, it)).collect();
-        faults.or(Self { label: label.into(), policies, warnings })
+        faults.or(Self { label: label.into(), policies, warnings, named_columns: OnceLock::new() })
     }
 
     /// What is valid but suspect, such as a policy that can never apply.
@@ -68,6 +70,12 @@ impl CedarFile {
     pub(super) fn may_read_session(&self) -> bool {
         let mut trees = self.policies.policies().map(Policy::to_json);
         trees.any(|tree| tree.map_or(true, |tree| tree.to_string().contains(r#""session""#)))
+    }
+
+    /// Whether a policy may treat a column of this name unlike any other.
+    pub(super) fn singles_out(&self, lower_case_column: &str) -> bool {
+        let named = self.named_columns.get_or_init(|| columns::named_in(&self.policies));
+        named.as_ref().is_none_or(|named| named.contains(lower_case_column))
     }
 
     pub(super) fn decide(&self, request: &Request, entities: &Entities) -> Decision {

@@ -1,6 +1,7 @@
 //! Who may do what, as Cedar decides it, and what a caller may see.
 
 mod access;
+mod columns;
 mod exposure;
 mod file;
 mod policies;

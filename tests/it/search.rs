@@ -102,11 +102,7 @@ fn a_question_finds_its_model_among_a_thousand() {
     ] {
         let brief = LARGE.brief(question, BUDGET);
         assert_eq!(brief.tables.first().map(|name| name.as_str()), Some(model), "{question}");
-        assert!(
-            !brief.is_complete && brief.text.contains(model),
-            "{}",
-            brief.text
-        );
+        assert!(!brief.is_complete && brief.text.contains(model), "{}", brief.text);
     }
 }
 
