@@ -7,7 +7,11 @@ use crate::project::Written;
 
 impl Context {
     /// Made from the schema alone, so it has no free-form keys and none of the database's names.
-    pub fn definitions(&self) -> Written {
+    pub fn definitions(&self) -> &Written {
+        self.definitions.get_or_init(|| self.write_definitions())
+    }
+
+    fn write_definitions(&self) -> Written {
         let table = |table: &Table| {
             let sql =
                 if matches!(table.kind, TableKind::View(_)) { "statement" } else { "ref_sql" };

@@ -40,6 +40,8 @@ pub struct Declaration {
 #[derive(Debug)]
 pub struct Query {
     pub saved: SavedQuery,
+    /// Of its file, relative to the project.
+    pub path: String,
     pub reads: Vec<ModelId>,
 }
 
@@ -50,14 +52,16 @@ impl Knowledge {
         }
         let project = exposure.catalog().project();
         let document = |written: &project::Document| Document {
-            path: written.path.clone(),
+            path: withheld.redact(&written.path, None),
             text: withheld.redact(written.prose().trim(), None),
         };
+        // A note that is named after a withheld column is about nothing else.
+        let notes = project.notes.iter().filter(|it| withheld.redact(&it.path, None) == it.path);
         let queries = project.saved_queries.iter().filter(|_| exposure.shown().structure);
         Self {
             rules: project.rule_documents.iter().map(document).collect(),
             declarations: declared::in_words(project, withheld),
-            notes: project.notes.iter().map(document).collect(),
+            notes: notes.map(document).collect(),
             queries: queries.filter_map(|saved| Query::new(exposure, withheld, saved)).collect(),
         }
     }
@@ -81,21 +85,22 @@ impl Query {
         };
         let tags = saved.tags.iter().map(|tag| withheld.redact(tag, None).into()).collect();
         let nl = withheld.redact(&saved.nl, None);
-        Some(Self { saved: SavedQuery { nl, tags, ..saved.clone() }, reads })
+        let path = withheld.redact(&saved.place.file.to_string_lossy(), None);
+        Some(Self { saved: SavedQuery { nl, tags, ..saved.clone() }, path, reads })
     }
 
     /// As `recall_queries` and `wren memory recall` give it.
     pub fn as_match(&self, score: f32) -> Json {
         let score = (f64::from(score) * 1000.0).round() / 1000.0;
         let tags = self.saved.tags.join(",").into();
-        self.record([("tags", tags), ("path", self.path().into()), ("score", score.into())])
+        self.record([("tags", tags), ("path", json!(self.path)), ("score", score.into())])
     }
 
     /// As `list_stored_queries` and `wren memory list` give it.
     pub fn as_listed(&self) -> Json {
         let SavedQuery { tags, source, .. } = &self.saved;
         let tags = if tags.is_empty() { json!("") } else { json!(tags) };
-        self.record([("tags", tags), ("source", json!(source)), ("path", self.path().into())])
+        self.record([("tags", tags), ("source", json!(source)), ("path", json!(self.path))])
     }
 
     fn record(&self, more: [(&str, Json); 3]) -> Json {
@@ -103,10 +108,5 @@ impl Query {
         let datasource = datasource.as_deref().unwrap_or_default();
         let texts = [("nl_query", nl.as_str()), ("sql_query", sql), ("datasource", datasource)];
         texts.map(|(key, text)| (key, text.into())).into_iter().chain(more).collect()
-    }
-
-    /// Of its file, relative to the project.
-    pub fn path(&self) -> String {
-        self.saved.place.file.display().to_string()
     }
 }

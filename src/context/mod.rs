@@ -15,6 +15,8 @@ mod withheld;
 mod words;
 mod written;
 
+use std::sync::OnceLock;
+
 pub use brief::Brief;
 pub use knowledge::{Declaration, Document, Knowledge, Query};
 pub use schema::{Column, Cube, Member, Relationship, Schema, Table, TableKind};
@@ -23,7 +25,7 @@ pub use search::{Filter, Hit, ItemType};
 use self::search::Indexes;
 use self::withheld::Withheld;
 use crate::policy::Exposure;
-use crate::project;
+use crate::project::{self, Written};
 use crate::sql::with_stack;
 
 /// A project as one caller may see it. Keep it between requests: its indexes are built on first use.
@@ -32,6 +34,7 @@ pub struct Context {
     knowledge: Knowledge,
     withheld: Withheld,
     indexes: Indexes,
+    definitions: OnceLock<Written>,
 }
 
 impl Context {
@@ -40,7 +43,13 @@ impl Context {
             let withheld = Withheld::from(exposure);
             let schema = Schema::new(exposure, &withheld);
             let knowledge = Knowledge::new(exposure, &withheld);
-            Self { schema, knowledge, withheld, indexes: Indexes::default() }
+            Self {
+                schema,
+                knowledge,
+                withheld,
+                indexes: Indexes::default(),
+                definitions: OnceLock::new(),
+            }
         })
     }
 

@@ -68,16 +68,18 @@ pub struct Hit {
 impl Context {
     /// The saved queries that are most like a question, best first.
     pub fn recall(&self, question: &str) -> impl Iterator<Item = (&Query, f32)> {
-        let ranked = self.rank_queries(&Question::new(question)).into_iter();
-        let mut ranked: Vec<_> = ranked
-            .filter_map(|(at, score)| Some((self.knowledge.queries.get(at)?, score)))
-            .collect();
-        // A question made of stop words has no terms, and can still have been saved.
-        let is_same = |query: &Query| query.saved.nl.trim().eq_ignore_ascii_case(question.trim());
-        let above_all = ranked.first().map_or(0.0, |(_, best)| *best) + 1.0;
-        ranked.retain(|(query, _)| !is_same(query));
-        let same = self.knowledge.queries.iter().filter(|query| is_same(query));
-        same.map(|query| (query, above_all)).collect::<Vec<_>>().into_iter().chain(ranked)
+        let queries = &self.knowledge.queries;
+        let ranked = self.rank_queries(&Question::new(question));
+        // A question that is found word for word beats any other, even if it has only stop words.
+        let bonus = ranked.first().map_or(0.0, |(_, best)| *best) + 1.0;
+        let question = question.trim().to_lowercase();
+        let bonuses = queries.iter().map(|query| match query.saved.nl.trim().to_lowercase() {
+            saved if saved == question => 2.0 * bonus,
+            saved if !question.is_empty() && saved.contains(&question) => bonus,
+            _ => 0.0,
+        });
+        let ranked = summed(queries.len(), bonuses.enumerate().chain(ranked));
+        ranked.into_iter().filter_map(|(at, score)| Some((queries.get(at)?, score)))
     }
 
     /// The `limit` items that best match a question.
@@ -178,11 +180,7 @@ impl Context {
         let whole = || Index::new(tables.iter().map(Table::search_text));
         let names = self.indexes.names.get_or_init(names).rank(question);
         let whole = self.indexes.tables.get_or_init(whole).rank(question);
-        let mut scores = vec![0.0; tables.len()];
-        for (at, score) in names.into_iter().chain(whole) {
-            scores.get_mut(at).into_iter().for_each(|sum| *sum += score);
-        }
-        best_first(scores.into_iter().enumerate())
+        summed(tables.len(), names.into_iter().chain(whole))
     }
 
     pub(super) fn rank_cubes(&self, question: &Question) -> Vec<(usize, f32)> {
@@ -257,6 +255,15 @@ impl Column {
         let parts = [Some(self.name.as_str()), Some(&self.name), self.description.as_deref()];
         parts.into_iter().chain(values).flatten().collect::<Vec<_>>().join(" ")
     }
+}
+
+/// The ranking of `count` items by the sum of their scores.
+fn summed(count: usize, scores: impl Iterator<Item = (usize, f32)>) -> Vec<(usize, f32)> {
+    let mut sums = vec![0.0; count];
+    for (at, score) in scores {
+        sums.get_mut(at).into_iter().for_each(|sum| *sum += score);
+    }
+    best_first(sums.into_iter().enumerate())
 }
 
 /// Cuts before a heading, or at the first blank line once a passage is long.

@@ -54,7 +54,7 @@ impl From<&Exposure> for Withheld {
                     owners.dedup();
                 }
             }
-            if !exposure.shown().structure || exposure.may_name_model(ModelId(id)) {
+            if exposure.may_read_model(ModelId(id)) {
                 open.insert(model.name.to_lowercase_smolstr());
             } else {
                 cases(&model.name).for_each(|name| _ = names.entry(name).or_default());
@@ -63,7 +63,9 @@ impl From<&Exposure> for Withheld {
         }
         open.extend(project.views.iter().map(|view| view.name.to_lowercase_smolstr()));
         for (name, secret) in &mut names {
-            secret.is_shared = open.contains(&name.to_lowercase_smolstr());
+            let name = name.to_lowercase_smolstr();
+            secret.is_shared =
+                open.contains(&name) || open.contains(&name.replace_smolstr("-", "_"));
         }
         let patterns = names.keys().map(|name| name.as_bytes());
         let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(patterns).ok();
@@ -71,9 +73,10 @@ impl From<&Exposure> for Withheld {
     }
 }
 
-/// The finder ignores only the case of ASCII letters.
+/// The finder ignores only the case of ASCII letters. A saved query's file name has hyphens.
 fn cases(name: &str) -> impl Iterator<Item = Name> {
-    let spellings = [name.into(), name.to_lowercase_smolstr(), name.to_uppercase_smolstr()];
+    let (lower, upper) = (name.to_lowercase_smolstr(), name.to_uppercase_smolstr());
+    let spellings = [name.into(), lower.replace_smolstr("_", "-"), lower, upper];
     spellings.into_iter().map(|spelling: Name| spelling.to_ascii_lowercase_smolstr())
 }
 

@@ -1,6 +1,7 @@
 //! The schema and knowledge tools, which managed and unmanaged servers share. They read nothing of
 //! the project that has not passed the exposure filter, but for its header.
 
+use rmcp::model::object;
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, Invalid, Kind, Listing, Parameter};
@@ -171,11 +172,7 @@ pub static TOOLS: [Describing; 12] = [
             parameters: &[],
         },
         needs: Documents::Rules,
-        work: |library, _| {
-            let knowledge = library.context.knowledge();
-            let is_legacy = knowledge.rules.iter().any(|document| !document.path.contains('/'));
-            Ok(json!({"instructions": knowledge.instructions(), "used_legacy": is_legacy}))
-        },
+        work: get_instructions,
     },
     Describing {
         listing: Listing {
@@ -250,6 +247,19 @@ fn get_context(library: &Library<'_>, arguments: Arguments<'_>) -> Result<Value,
     })
 }
 
+fn get_instructions(library: &Library<'_>, _: Arguments<'_>) -> Result<Value, Invalid> {
+    let knowledge = library.context.knowledge();
+    let is_legacy = knowledge.rules.iter().any(|document| !document.path.contains('/'));
+    let mut reply =
+        object(json!({"instructions": knowledge.instructions(), "used_legacy": is_legacy}));
+    if !knowledge.declarations.is_empty() {
+        let declared =
+            knowledge.declarations.iter().map(|it| json!({"id": it.id, "text": it.text}));
+        reply.insert("declared".into(), declared.collect());
+    }
+    Ok(reply.into())
+}
+
 fn describe_model(library: &Library<'_>, arguments: Arguments<'_>) -> Result<Value, Invalid> {
     let (schema, name) = (library.context.schema(), arguments.required("name")?);
     let found = schema.find(name).and_then(|at| Some((at, schema.tables.get(at)?)));
@@ -257,6 +267,9 @@ fn describe_model(library: &Library<'_>, arguments: Arguments<'_>) -> Result<Val
     let (position, model) = found.ok_or_else(unknown)?;
     if let TableKind::View(_) = model.kind {
         return Err(Invalid(format!("`{}` is a view, which `get_context` describes", model.name)));
+    }
+    if model.name != name {
+        return Err(Invalid(format!("the model is spelt `{}`", model.name)));
     }
     let definitions = (library.definitions)();
     let written = |key| {
@@ -268,11 +281,10 @@ fn describe_model(library: &Library<'_>, arguments: Arguments<'_>) -> Result<Val
     });
     let links = schema.relationships.iter().zip(&definitions.relationships);
     let links = links.filter(|(link, _)| link.tables.contains(&position));
-    let marked_key = Some(json!(model.primary_key)).filter(|_| !model.primary_key.is_empty());
     Ok(json!({
         "name": model.name,
         "columns": Value::from_iter(columns),
-        "primary_key": written("primary_key").cloned().or(marked_key),
+        "primary_key": written("primary_key"),
         "ref_sql": written("ref_sql"),
         "relationships": Value::from_iter(links.map(|(_, written)| written.clone())),
     }))

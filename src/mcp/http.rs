@@ -12,7 +12,7 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::serve::ListenerExt;
@@ -137,7 +137,15 @@ async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
         return (StatusCode::MISDIRECTED_REQUEST, text).into_response();
     }
     match door.entrance(request.headers()) {
-        Some(service) => service.handle(request).await.into_response(),
+        Some(service) => {
+            let ends_session = request.method() == Method::DELETE;
+            let mut response = service.handle(request).await.into_response();
+            // The official Python client takes rmcp's 202 for a failure.
+            if ends_session && response.status().is_success() {
+                *response.status_mut() = StatusCode::OK;
+            }
+            response
+        }
         None => {
             let headers = [(WWW_AUTHENTICATE, "Bearer"), (CONTENT_TYPE, "application/json")];
             (StatusCode::UNAUTHORIZED, headers, r#"{"status":"denied"}"#).into_response()

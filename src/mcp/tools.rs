@@ -1,7 +1,5 @@
 //! The tools of the managed server.
 
-use std::cell::OnceCell;
-
 use rmcp::model::{Tool, object};
 
 use super::arguments::{Arguments, Invalid, Listing, QUERY_CUBE, ROW_LIMIT, SQL};
@@ -100,11 +98,11 @@ fn describe(
     tool: &Describing,
     arguments: Arguments<'_>,
 ) -> Result<Answer, Refusal> {
-    let (context, definitions) = (task.context(tool.needs)?, OnceCell::new());
+    let context = task.context(tool.needs)?;
     let library = Library {
         project: task.project(),
         context,
-        definitions: &|| definitions.get_or_init(|| context.definitions()),
+        definitions: &|| context.definitions(),
         permits_function: Some(&|_| true),
     };
     let fields = object((tool.work)(&library, arguments)?).into_iter();

@@ -134,10 +134,14 @@ impl Exposure {
     }
 
     pub fn may_name_model(&self, model: ModelId) -> bool {
+        self.shown.structure && self.may_read_model(model)
+    }
+
+    /// Whether any statement that reads this model would be authorised.
+    pub fn may_read_model(&self, model: ModelId) -> bool {
         let definition = &self.catalog.project()[model];
         let mut columns = (0..definition.columns.len()).map(|column| ColumnRef { model, column });
-        self.shown.structure
-            && (self.policy_allows(model, &[]) || columns.any(|column| self.may_read(column)))
+        self.policy_allows(model, &[]) || columns.any(|column| self.may_read(column))
     }
 
     pub fn may_name_view(&self, view: ViewId) -> bool {

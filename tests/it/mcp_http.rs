@@ -111,7 +111,7 @@ fn a_session_runs_from_its_handshake_to_its_deletion() {
 
     assert_eq!(server.post(&[], &count).status, 400);
     assert_eq!(server.post(&[("Mcp-Session-Id", "nope")], &count).status, 404);
-    assert!(Response::from(server.send("DELETE", &own, "")).status < 300);
+    assert_eq!(Response::from(server.send("DELETE", &own, "")).status, 200);
     assert_eq!(server.post(&own, &count).status, 404);
 }
 

@@ -6,8 +6,16 @@ use crate::support::{Client, Shop};
 
 /// `contact` and `email_domain` are derived from a denied column, and `coupon_code` is the source
 /// of the hidden `voucher`.
-const SECRETS: [&str; 7] =
-    ["email", "phone", "contact", "voucher", "coupon_code", "shipping_fee", "fee_share"];
+const SECRETS: [&str; 8] = [
+    "email",
+    "phone",
+    "contact",
+    "voucher",
+    "coupon_code",
+    "coupon-code",
+    "shipping_fee",
+    "fee_share",
+];
 
 /// A shop that names its secrets wherever a project can.
 fn shop() -> Shop {
@@ -56,6 +64,10 @@ hierarchies: {drill: [region, email_host]}
     shop.write(
         "knowledge/sql/by-email.md",
         "---\nnl: Customers by email\nsql: SELECT email FROM customers\n---\n",
+    );
+    shop.write(
+        "knowledge/sql/coupon-code.md",
+        "---\nnl: Without coupon_code\nsql: SELECT 1\n---\n",
     );
     shop.write("knowledge/glossary/coupon_code.md", "A coupon is in orders.voucher.\n");
     shop.write("knowledge/caveats/calls.md", "For customers the phone is often blank.\n");

@@ -30,11 +30,11 @@ pub fn read(loaded: &Loaded, path: &str) -> Option<String> {
     let file = Shelf::of(loaded).locate(path)?;
     let (project, context) = (loaded.project(), loaded.context());
     // A rule file's front matter is where denied columns are listed.
-    let mut rules = context.knowledge().rules.iter().filter(|_| !project.denied_columns.is_empty());
-    let is_file =
-        |path: &str| same_file::is_same_file(project.root.join(path), &file).unwrap_or(false);
-    match rules.find(|rule| is_file(&rule.path)) {
-        Some(rule) => Some(format!("{}\n", rule.text)),
+    let rules = project.rule_documents.iter().zip(&context.knowledge().rules);
+    let mut rules = rules.filter(|_| !project.denied_columns.is_empty());
+    let is_file = |path| same_file::is_same_file(project.root.join(path), &file).unwrap_or(false);
+    match rules.find(|(written, _)| is_file(&written.path)) {
+        Some((_, shown)) => Some(format!("{}\n", shown.text)),
         None => Some(context.redact(&read_text(&file).ok()?.0)),
     }
 }

@@ -136,7 +136,7 @@ fn described<'a>(
     if let Some(item) = fields.get("properties") {
         match item.is_map().then(|| item.fields()).flatten() {
             Some(mut properties) => {
-                description = properties.get("description").or(description);
+                description = description.or(properties.get("description"));
                 read_more(&mut properties);
                 guard::free_keys(&properties);
             }
