@@ -6,8 +6,7 @@ use super::authorise::{Authorised, Stopped};
 use super::{Admitted, Checker, Excerpt, Refusal, Status, Trace};
 use crate::audit::Verdict;
 use crate::lineage::Reads;
-use crate::project::OnViolation;
-use crate::rules::{Findings, Mention, Outcome, Violation};
+use crate::rules::{Findings, Mention, Outcome, Repaired, Violation};
 use crate::sql::{Plan, Statement};
 
 /// Proof that a statement is authorised and keeps every rule. Only this can be run.
@@ -20,6 +19,7 @@ pub struct Compliant {
 /// A repaired statement that has passed steps 1 to 4.
 struct Repair {
     sql: String,
+    may_apply: bool,
     statement: Compliant,
     trace: Trace,
 }
@@ -42,9 +42,7 @@ impl Admitted<'_> {
         let may_apply = findings.violations.iter().all(|violation| violation.apply);
         let repair = (may_apply || may_suggest).then(|| self.repair(authorised.statement()));
         match repair.flatten() {
-            Some(repair) if may_apply && !self.may_overreach(authorised.plan(), &repair) => {
-                Ok(repair.stand_in(trace))
-            }
+            Some(repair) if repair.may_apply => Ok(repair.stand_in(trace)),
             repair => Err(self.suggesting(repair, self.rejection(sql, &findings))),
         }
     }
@@ -60,22 +58,18 @@ impl Admitted<'_> {
     /// What the rules propose is only a candidate, so it takes steps 1 to 4 like any statement.
     fn repair(&self, statement: &Statement) -> Option<Repair> {
         let Checker { catalog, rules, .. } = self.checker();
-        let sql = rules.repair(catalog, statement, &self.caller().properties)?;
+        let Repaired { sql, may_apply } =
+            rules.repair(catalog, statement, &self.caller().properties)?;
         let mut trace = Trace::default();
         let authorised = self.authorise(&sql, &mut trace).ok()?;
         let findings = self.prove(&authorised, &mut trace);
         let statement = Compliant { authorised, findings, rewritten: true };
-        statement.findings.violations.is_empty().then_some(Repair { sql, statement, trace })
-    }
-
-    /// Whether a repair may also hold the fix of a rule that rejects, which nobody agreed to
-    /// apply. It may if it adds a read while such a rule is in play.
-    fn may_overreach(&self, as_written: &Plan, repair: &Repair) -> bool {
-        let rules = &self.checker().catalog.project().rules;
-        repair.statement.plan().reads().count() > as_written.reads().count()
-            && rules.iter().zip(&repair.statement.findings.checks).any(|(rule, check)| {
-                rule.on_violation == OnViolation::Reject && check.result != Outcome::NotApplicable
-            })
+        statement.findings.violations.is_empty().then_some(Repair {
+            sql,
+            may_apply,
+            statement,
+            trace,
+        })
     }
 
     fn suggesting(&self, repair: Option<Repair>, refusal: Refusal) -> Refusal {

@@ -44,6 +44,14 @@ pub struct Violation {
     pub span: Option<Range<usize>>,
 }
 
+/// A statement, edited so that it keeps every rule.
+#[derive(Clone, Debug)]
+pub struct Repaired {
+    pub sql: String,
+    /// Every edit is the fix of a rule with `on_violation: apply`.
+    pub may_apply: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mention {
     Model(ModelId),

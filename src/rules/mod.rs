@@ -7,16 +7,21 @@ mod cover;
 mod declared;
 mod exclude_rows;
 mod findings;
+mod flow;
+mod keys;
+mod no_fan_out;
 mod observe;
 mod reach;
 mod repair;
+mod require_rate_join;
 mod sale_statuses;
 mod scope;
 mod start_up;
+mod units;
 
 pub use declared::Declared;
 use exclude_rows::Exclusion;
-pub use findings::{Check, Findings, Mention, Outcome, Violation};
+pub use findings::{Check, Findings, Mention, Outcome, Repaired, Violation};
 pub use observe::{Observed, Period, observe};
 use reach::{Path, TooComplex};
 use repair::{Draft, Edit};
@@ -24,7 +29,8 @@ pub use scope::Scopes;
 
 use crate::lineage::Lineage;
 use crate::project::{
-    Faults, ModelId, NoFanOut, OnViolation, Project, RateJoin, Rule, RuleKind, SaleStatuses,
+    ColumnRef, Faults, ModelId, Name, NoFanOut, OnViolation, Project, RateJoin, Rule, RuleKind,
+    SaleStatuses,
 };
 use crate::sql::plan::Source;
 use crate::sql::{self, Catalog, Plan, Properties, Statement, with_stack};
@@ -69,6 +75,8 @@ struct Finding {
     /// Follows the name of the read, as the rest of a sentence.
     fault: String,
     mentions: Vec<Mention>,
+    /// The column that a repair would replace.
+    column: Option<ColumnRef>,
     /// Its repair changes the question, so it may be offered but never applied.
     needs_consent: bool,
     undetermined: bool,
@@ -141,8 +149,28 @@ impl Rules {
                     &findings.unwrap_or_default(),
                 ));
             }
+            all.unverified = self.unverified(&case, &all.checks);
             all
         })
+    }
+
+    /// What may be wrong with an answer although no rule forbids it.
+    fn unverified(&self, case: &Case<'_>, checks: &[Check]) -> Vec<Name> {
+        let is_watched = |kind: &Kind| matches!(kind, Kind::NoFanOut(it) if it.models.is_empty());
+        let may_repeat = !self.kinds.iter().any(is_watched)
+            && no_fan_out::prove(case, &[]).map_or(true, |it| it.is_some_and(|it| !it.is_empty()));
+        // With no base currency, nothing tells an amount that needs no rate from one that lacks it.
+        let may_lack_rate = self.kinds.iter().zip(checks).any(|(kind, check)| {
+            matches!(kind, Kind::RequireRateJoin(rule) if rule.base_currency.is_none()
+                && check.result != Outcome::NotApplicable
+                && case.plan.reads().any(|(_, read)| read.model == rule.rate.model))
+        });
+        let ids =
+            [(may_lack_rate, "fx_missing_rate_handling"), (may_repeat, "duplicate_aggregation")];
+        ids.into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, id)| Name::new_static(id))
+            .collect()
     }
 
     /// The statement with the smallest edits that make it keep every rule, if there are any. It is
@@ -152,37 +180,43 @@ impl Rules {
         catalog: &Catalog,
         statement: &Statement,
         properties: &Properties,
-    ) -> Option<String> {
+    ) -> Option<Repaired> {
         let mut budget = REPAIR_BYTES;
-        // How many findings a text has, and the texts that might have fewer.
+        // How many findings a text has, the texts that might have fewer, and if those may be applied.
         let mut assess = |text: &str| {
             budget = budget.checked_sub(text.len())?;
             let statement = catalog.parse(text).ok()?;
             let plan = sql::bind(catalog, &statement, properties).ok()?;
             let draft = Draft { case: self.case(catalog, &plan), statement: &statement };
-            let (mut counts, mut edits) = (Vec::new(), None);
-            for (_, kind, verdict) in self.verdicts(draft.case) {
+            let (mut counts, mut edits, mut may_apply) = (Vec::new(), None, true);
+            for (rule, kind, verdict) in self.verdicts(draft.case) {
                 let findings = verdict.ok()?.unwrap_or_default();
                 counts.push(findings.len());
+                may_apply &= findings.is_empty() || is_applicable(rule, &findings);
                 edits =
                     edits.or_else(|| findings.first().map(|finding| kind.repairs(&draft, finding)));
             }
             let texts = edits.map(|edits| {
                 edits.into_iter().filter_map(|edit| edit.apply(text)).collect::<Vec<_>>()
             });
-            Some((counts, texts))
+            Some((counts, texts, may_apply))
         };
         with_stack(|| {
             let mut text = statement.text().to_owned();
-            let (mut counts, mut candidates) = assess(&text)?;
+            let (mut counts, mut candidates, mut may_apply) = assess(&text)?;
             for _ in 0..REPAIR_ROUNDS {
-                let Some(untried) = candidates else { return Some(text) };
+                let Some(untried) = candidates else {
+                    return Some(Repaired { sql: text, may_apply });
+                };
+                let may_apply_next;
                 // Rules are mended in order, and a mended rule may leave a later one more to do.
-                (text, (counts, candidates)) = untried.into_iter().find_map(|candidate| {
-                    assess(&candidate)
-                        .filter(|(fewer, _)| is_progress(&counts, fewer))
-                        .map(|state| (candidate, state))
-                })?;
+                (text, (counts, candidates, may_apply_next)) =
+                    untried.into_iter().find_map(|candidate| {
+                        assess(&candidate)
+                            .filter(|(fewer, ..)| is_progress(&counts, fewer))
+                            .map(|state| (candidate, state))
+                    })?;
+                may_apply &= may_apply_next;
             }
             None
         })
@@ -207,6 +241,10 @@ impl Rules {
     }
 }
 
+fn is_applicable(rule: &Rule, findings: &[Finding]) -> bool {
+    rule.on_violation == OnViolation::Apply && !findings.iter().any(|finding| finding.needs_consent)
+}
+
 /// Whether the first rule that was broken is now broken in fewer places.
 fn is_progress(before: &[usize], after: &[usize]) -> bool {
     before
@@ -221,20 +259,8 @@ impl Kind {
         match self {
             Self::ExcludeRows(rule) => rule.prove(case),
             Self::SaleStatuses(rule) => sale_statuses::prove(case, rule),
-            Self::RequireRateJoin(_) | Self::NoFanOut(_) => {
-                let is_about = case.plan.reads().any(|(_, read)| self.is_about(read.model));
-                let is_joined = case.plan.queries().any(|(_, query)| {
-                    query.conditions().len() > 1
-                        || query
-                            .select()
-                            .and_then(|s| s.from.as_ref())
-                            .is_some_and(|from| from.relations().len() > 1)
-                });
-                let is_open = is_about
-                    && case.plan.is_aggregated()
-                    && (is_joined || matches!(self, Self::RequireRateJoin(_)));
-                if is_open { Err(TooComplex) } else { Ok(None) }
-            }
+            Self::RequireRateJoin(rule) => require_rate_join::prove(case, rule),
+            Self::NoFanOut(rule) => no_fan_out::prove(case, &rule.models),
         }
     }
 
@@ -242,7 +268,9 @@ impl Kind {
         match self {
             Self::ExcludeRows(rule) => rule.repairs(draft, finding),
             Self::SaleStatuses(rule) => sale_statuses::repairs(draft, rule, finding),
-            Self::RequireRateJoin(_) | Self::NoFanOut(_) => Vec::new(),
+            Self::RequireRateJoin(rule) => require_rate_join::repairs(draft, rule, finding),
+            // Which figure a repeated row was meant to count in is for the caller to say.
+            Self::NoFanOut(_) => Vec::new(),
         }
     }
 
@@ -304,8 +332,7 @@ fn violation(
         rule: rule.id.clone(),
         detail: first.detail,
         undetermined: findings.iter().all(|finding| finding.undetermined),
-        apply: rule.on_violation == OnViolation::Apply
-            && !findings.iter().any(|finding| finding.needs_consent),
+        apply: is_applicable(rule, findings),
         hint: format!("{}: {}", rule.id, sentences.join(" Also, ")),
         mentions,
         span: site(first).and_then(|site| tokens.bytes(tokens.name(site.name))),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Case;
 use super::reach::Path;
 use crate::project::{ColumnRef, Scalar};
-use crate::sql::plan::{Col, From, JoinKind, Read, RelId, Select, Source};
+use crate::sql::plan::{Col, From, JoinKind, Query, Read, RelId, Select, Source};
 use crate::sql::{Clause, Statement, TokenId, Tokens, quote_if_needed, quote_text};
 
 /// Replacements of byte ranges, which do not overlap.
@@ -54,10 +54,15 @@ impl<'a> Draft<'a> {
         Some((*path.iter().find(|rel| plan[**rel].site.is_some())?, plan[*path.first()?].read()?))
     }
 
-    pub fn block_of(&self, rel: RelId) -> Option<&'a Select> {
-        let mut blocks = self.case.plan.queries().filter_map(|(_, query)| query.select());
-        blocks
-            .find(|select| select.from.as_ref().is_some_and(|from| from.relations().contains(&rel)))
+    pub fn query_of(&self, rel: RelId) -> Option<&'a Query> {
+        self.case.plan.queries().map(|(_, query)| query).find(|query| {
+            let from = query.select().and_then(|select| select.from.as_ref());
+            from.is_some_and(|from| from.relations().contains(&rel))
+        })
+    }
+
+    fn block_of(&self, rel: RelId) -> Option<&'a Select> {
+        self.query_of(rel)?.select()
     }
 
     /// A table, then the others of its block.

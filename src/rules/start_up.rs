@@ -1,8 +1,8 @@
 //! What is proved once, when the project loads: views' guarantees, and that no second model of a
 //! ruled table offers a way round the rule.
 
-use super::reach::{self, Scenario, Values};
-use super::{Case, Kind, Rules, sale_statuses};
+use super::reach::{self, Scenario, TooComplex, Values};
+use super::{Case, Kind, Rules, require_rate_join, sale_statuses};
 use crate::lineage::{Lineage, known_columns};
 use crate::project::{ColumnRef, Fault, Faults, ModelId, Name, Rule, RuleKind, ViewId};
 use crate::sql::eval::Possible;
@@ -18,11 +18,16 @@ pub(super) fn check(rules: &Rules, catalog: &Catalog, lineage: &Lineage) -> Faul
         {
             // A view that does not bind is already reported, and nothing can use it.
             let Ok(plan) = sql::bind_view(catalog, ViewId(view), None) else { continue };
-            let fault = match kind.prove(&rules.case(catalog, &plan)) {
+            let case = rules.case(catalog, &plan);
+            let verdict = match kind {
+                Kind::RequireRateJoin(rule) => require_rate_join::prove_view(&case, rule),
+                _ => kind.prove(&case),
+            };
+            let fault = match verdict {
                 Ok(findings) => {
                     findings.unwrap_or_default().into_iter().next().map(|finding| finding.fault)
                 }
-                Err(_) => None,
+                Err(TooComplex) => Some("is too complex to prove".to_owned()),
             };
             if let Some(fault) = fault {
                 let message = format!(

@@ -354,7 +354,7 @@ fn function(call: &Call, known: &mut dyn Knowledge) -> Possible {
         ("contains", [a, b]) => test(a, b, |a, b| Some(a.contains(b))),
         ("starts_with" | "prefix", [a, b]) => test(a, b, |a, b| Some(a.starts_with(b))),
         ("ends_with" | "suffix", [a, b]) => test(a, b, |a, b| Some(a.ends_with(b))),
-        ("regexp_matches", [a, b]) => test(a, b, |a, b| plain_regex(a, b)),
+        ("regexp_matches", [a, b]) => test(a, b, plain_regex),
         ("regexp_full_match", [a, b]) => test(a, b, |a, b| like("SIMILAR TO", a, b)),
         ("lower" | "lcase", [a]) => eval(a, known).map(|v| text(v, |t| t.to_lowercase().into())),
         ("upper" | "ucase", [a]) => eval(a, known).map(|v| text(v, |t| t.to_uppercase().into())),

@@ -18,7 +18,7 @@ macro_rules! suites {
     )*};
 }
 
-suites!(denied_columns, statements, test_orders);
+suites!(analyst_sql, currency, denied_columns, fan_out, sale_statuses, statements, test_orders);
 
 fn run_suite(name: &str) {
     let shop = Shop::new();

@@ -129,7 +129,7 @@ impl<'p> Reach<'p> {
     pub(super) fn settle_block(&mut self, select: &Select, facts: &mut Facts<'p>) -> bool {
         self.settle(facts, |reach, facts| {
             reach.holds(select.filter.as_ref(), facts)
-                && select.from.iter().all(|from| reach.from_row(from, facts))
+                && select.from.iter().all(|from| reach.joined_row(from, facts))
         })
     }
 
@@ -137,8 +137,8 @@ impl<'p> Reach<'p> {
     pub(super) fn settle_match(&mut self, join: &Join, facts: &mut Facts<'p>) -> bool {
         self.settle(facts, |reach, facts| {
             reach.holds(join.on.as_ref(), facts)
-                && reach.from_row(&join.left, facts)
-                && reach.from_row(&join.right, facts)
+                && reach.joined_row(&join.left, facts)
+                && reach.joined_row(&join.right, facts)
         })
     }
 
@@ -159,7 +159,7 @@ impl<'p> Reach<'p> {
         true
     }
 
-    pub(super) fn from_row(&mut self, from: &From, facts: &mut Facts<'p>) -> bool {
+    pub(super) fn joined_row(&mut self, from: &From, facts: &mut Facts<'p>) -> bool {
         let join = match from {
             From::Relation(rel) => return self.relation_row(*rel, facts),
             From::Join(join) => join,
@@ -168,24 +168,25 @@ impl<'p> Reach<'p> {
         match join.kind {
             JoinKind::Positional => true,
             JoinKind::Inner | JoinKind::Semi => {
-                self.from_row(left, facts) && self.matched(join, right, facts)
+                self.joined_row(left, facts) && self.matched(join, right, facts)
             }
             JoinKind::Anti => {
-                self.from_row(left, facts) && !self.is_sure_to_match(join, right, facts)
+                self.joined_row(left, facts) && !self.is_sure_to_match(join, right, facts)
             }
             JoinKind::Left => {
-                self.from_row(left, facts) && self.matched_or_absent(join, right, facts)
+                self.joined_row(left, facts) && self.matched_or_absent(join, right, facts)
             }
             JoinKind::Right => {
-                self.from_row(right, facts) && self.matched_or_absent(join, left, facts)
+                self.joined_row(right, facts) && self.matched_or_absent(join, left, facts)
             }
             JoinKind::Full => {
                 let mut with_left = facts.clone();
-                let has_left = self.from_row(left, &mut with_left)
+                let has_left = self.joined_row(left, &mut with_left)
                     && self.matched_or_absent(join, right, &mut with_left);
                 let alone = facts.with_absent(&left.relations()).and_then(|mut alone| {
-                    (self.from_row(right, &mut alone) && !self.is_sure_to_match(join, left, &alone))
-                        .then_some(alone)
+                    (self.joined_row(right, &mut alone)
+                        && !self.is_sure_to_match(join, left, &alone))
+                    .then_some(alone)
                 });
                 either(facts, has_left.then_some(with_left), alone)
             }
@@ -194,7 +195,7 @@ impl<'p> Reach<'p> {
 
     fn matched(&mut self, join: &Join, side: &From, facts: &mut Facts<'p>) -> bool {
         self.holds(join.on.as_ref(), facts)
-            && self.from_row(side, facts)
+            && self.joined_row(side, facts)
             && self.holds(join.on.as_ref(), facts)
     }
 

@@ -68,7 +68,7 @@ impl<'p> Reach<'p> {
 
     fn select_taints(&mut self, query: &'p Query, select: &'p Select) -> Vec<Escaped<'p>> {
         let mut taints =
-            select.from.as_ref().map(|from| self.from_taints(from)).unwrap_or_default();
+            select.from.as_ref().map(|from| self.input_taints(from)).unwrap_or_default();
         if select.sample.is_some() {
             taints = taints.into_iter().map(|taint| taint.widened(query.first_rel)).collect();
         }
@@ -175,7 +175,7 @@ impl<'p> Reach<'p> {
             || first.is_some_and(|input| !self.value(input, facts).has_value())
     }
 
-    fn from_taints(&mut self, from: &'p From) -> Vec<Taint<'p>> {
+    fn input_taints(&mut self, from: &'p From) -> Vec<Taint<'p>> {
         match from {
             From::Relation(rel) => self.relation_taints(*rel),
             From::Join(join) => self.join_taints(from, join),
@@ -195,7 +195,7 @@ impl<'p> Reach<'p> {
                 let mut inner = self.subquery_taints(used.map(|(_, definition)| definition), false);
                 let itself = From::Relation(rel);
                 inner.retain_mut(|taint| {
-                    self.from_row(&itself, &mut taint.facts) && !taint.facts.doomed
+                    self.joined_row(&itself, &mut taint.facts) && !taint.facts.doomed
                 });
                 taints.extend(inner);
             }
@@ -224,7 +224,7 @@ impl<'p> Reach<'p> {
     }
 
     fn join_taints(&mut self, whole: &'p From, join: &'p Join) -> Vec<Taint<'p>> {
-        let (left, right) = (self.from_taints(&join.left), self.from_taints(&join.right));
+        let (left, right) = (self.input_taints(&join.left), self.input_taints(&join.right));
         let in_condition = self.subquery_taints(join.on.iter(), true);
         let is_plain = join.kind == JoinKind::Inner && !join.asof;
         if left.is_empty() && right.is_empty() && in_condition.is_empty() || self.is_spent(0) {
@@ -305,7 +305,7 @@ impl<'p> Reach<'p> {
         let own = side.relations();
         let other = if std::ptr::eq(side, &join.left) { &join.right } else { &join.left };
         let mut partner = matched.keeping(|rel| !own.contains(&rel));
-        self.settle(&mut partner, |reach, facts| reach.from_row(other, facts))
+        self.settle(&mut partner, |reach, facts| reach.joined_row(other, facts))
             .then_some((matched, partner))
     }
 

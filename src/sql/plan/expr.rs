@@ -241,6 +241,17 @@ impl Expr {
     }
 }
 
+impl Op {
+    /// Whether its result is a truth value.
+    pub fn is_test(&self) -> bool {
+        use Op::{
+            And, Between, Compare, CompareAny, In, Is, IsDistinctFrom, IsNull, Like, Not, Or,
+        };
+        matches!(self, And | Or | Not | Compare(_) | CompareAny(_) | In | Between | Like(_))
+            || matches!(self, IsNull | Is(_) | IsDistinctFrom)
+    }
+}
+
 impl Call {
     pub fn new(name: impl Into<Name>, traits: Traits, args: Vec<Expr>) -> Self {
         Self {

@@ -1,0 +1,227 @@
+//! `no_fan_out`: an aggregate that minds repeats takes each term once for each row that it is of.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::flow::{Flow, Fold, Node, Source, Term};
+use super::keys::Agreed;
+use super::reach::TooComplex;
+use super::{Case, Finding, Mention, Verdict};
+use crate::project::{ColumnRef, ModelId};
+use crate::sql::functions::Kind;
+use crate::sql::plan::{Call, Op};
+
+/// For each additive term and each possible result of a value, the rows that it belongs to.
+type Grains = Rc<BTreeSet<BTreeSet<Term>>>;
+
+struct Splitter<'a> {
+    case: &'a Case<'a>,
+    flow: &'a Flow<'a>,
+    known: HashMap<Term, Grains>,
+}
+
+fn minds_repeats(call: &Call) -> bool {
+    call.traits.kind == Kind::Aggregate && !call.distinct && !call.traits.ignores_duplicates
+}
+
+/// With no `models`, the rule is about every model.
+pub(super) fn prove(case: &Case<'_>, models: &[ModelId]) -> Verdict {
+    let is_ruled = |model: ModelId| models.is_empty() || models.contains(&model);
+    let folds: Vec<_> = case.plan.queries().flat_map(|(_, query)| query.folds()).collect();
+    let mut sensitive = folds.into_iter().filter(|call| minds_repeats(call)).peekable();
+    if sensitive.peek().is_none() || !case.plan.reads().any(|(_, read)| is_ruled(read.model)) {
+        return Ok(None);
+    }
+    let is_one_table = case.plan.relations().count() == 1
+        && case.plan.queries().all(|(_, query)| {
+            query.select().is_some_and(|it| it.grouping.iter().all(|all| all.sets.len() == 1))
+                && !query.results().any(|expr| expr.has_call(|call| call.traits.returns_set))
+        });
+    if is_one_table || sensitive.all(|call| call.inputs().next().is_none()) {
+        return Ok(Some(Vec::new()));
+    }
+
+    let flow = Flow::of(*case)?;
+    let mut splitter = Splitter { case, flow: &flow, known: HashMap::default() };
+    let (mut findings, mut proved) = (Vec::new(), BTreeSet::new());
+    for fold in flow.folds.iter().filter(|fold| minds_repeats(fold.call)) {
+        let is_about = |grain: &&BTreeSet<Term>| match models {
+            [] => !grain.is_empty(),
+            _ => reads_of(&flow, grain).any(|read| read.model.is_some_and(is_ruled)),
+        };
+        for grain in splitter.inputs(fold).iter().filter(is_about) {
+            let rows: Vec<_> = grain.iter().copied().collect();
+            let keys = [rows.as_slice(), &fold.keys].concat();
+            if !proved.insert((fold.input.end, keys.clone())) {
+                continue;
+            }
+            let agreed = Agreed::on(&flow, &fold.input, &keys, &rows);
+            if !agreed.includes_all(&flow, &fold.input.identity) {
+                findings.push(finding(case, &flow, fold, grain, &agreed));
+                break;
+            }
+        }
+    }
+    if flow.is_spent(0) { Err(TooComplex) } else { Ok(Some(findings)) }
+}
+
+/// The reads of a grain. Those of a group's result are the reads that were grouped.
+fn reads_of<'f>(flow: &'f Flow<'_>, grain: &'f BTreeSet<Term>) -> impl Iterator<Item = &'f Source> {
+    flow.is_spent(flow.sources.len());
+    let counted = |row: &Term| flow.folds.iter().filter(|fold| fold.grain.contains(row)).collect();
+    let folds: Vec<Vec<_>> = grain.iter().map(counted).collect();
+    flow.sources.iter().filter(|source| source.model.is_some()).filter(move |source| {
+        grain.contains(&source.row) || folds.iter().flatten().any(|it| it.input.has(source.row))
+    })
+}
+
+fn finding(
+    case: &Case<'_>,
+    flow: &Flow<'_>,
+    fold: &Fold<'_>,
+    grain: &BTreeSet<Term>,
+    agreed: &Agreed,
+) -> Finding {
+    let is_loose =
+        |source: &&Source| fold.input.has(source.row) && !agreed.includes(flow, source.row);
+    let own: Vec<_> = reads_of(flow, grain).collect();
+    let others =
+        flow.sources.iter().filter(is_loose).filter(|it| own.iter().all(|own| own.row != it.row));
+    let cause = others.filter_map(|source| source.model).next();
+    let repeats = cause.map_or("be repeated".to_owned(), |model| {
+        format!("be repeated for each row of `{}` that they meet", case.project[model].name)
+    });
+    let fault = format!(
+        "has values that can {repeats}, so `{}` would count them more than once. Aggregate each \
+         table at its own grain before joining, test for a match with `EXISTS`, or count with \
+         `count(DISTINCT key)`",
+        fold.call.name
+    );
+    let path = own.first().map(|read| read.path.clone()).unwrap_or_default();
+    Finding {
+        mentions: cause.map(Mention::Model).into_iter().collect(),
+        ..Finding::at(path, fault)
+    }
+}
+
+impl Splitter<'_> {
+    fn inputs(&mut self, fold: &Fold<'_>) -> Grains {
+        let flow = self.flow;
+        match fold.call.name.as_str() {
+            "count_if" | "countif" => only([]),
+            _ => self.product(&flow[fold.term].args),
+        }
+    }
+
+    fn grains(&mut self, term: Term) -> Grains {
+        if let Some(known) = self.known.get(&term) {
+            return Rc::clone(known);
+        }
+        let grains = self.split(term);
+        self.known.insert(term, Rc::clone(&grains));
+        grains
+    }
+
+    fn split(&mut self, term: Term) -> Grains {
+        let flow = self.flow;
+        let args = flow[term].args.as_slice();
+        match (flow[term].node, args) {
+            (Node::Column(..), _) => {
+                let own = only(flow.column(term).map(|(read, _)| read.row));
+                let parts = self.either(args);
+                let parts = parts.iter().filter(|part| !part.is_empty());
+                // A calculated column that is a test or a constant is still a value of its row.
+                Some(Rc::new(parts.cloned().collect::<BTreeSet<_>>()))
+                    .filter(|parts| !parts.is_empty())
+                    .unwrap_or(own)
+            }
+            (Node::Op(Op::Infix("-")), &[_, since]) if self.is_moment(since) => self.together(args),
+            (Node::Op(Op::Infix("+" | "-") | Op::Coalesce) | Node::Choice(..), _)
+            | (Node::Function("add" | "subtract"), _) => self.either(args),
+            (Node::Op(Op::Case | Op::Switch), _) => {
+                let branches = args.get(usize::from(flow[term].node == Node::Op(&Op::Switch))..);
+                let results = branches.unwrap_or_default().chunks(2).filter_map(<[_]>::last);
+                self.either(&results.copied().collect::<Vec<_>>())
+            }
+            (Node::Function("nullif" | "round" | "round_even" | "trunc"), &[value, ..]) => {
+                self.grains(value)
+            }
+            (Node::Op(Op::Infix("/" | "//" | "%")), &[value, divisor]) => {
+                let divisor = self.together(&[divisor]);
+                multiply(flow, &self.grains(value), &divisor)
+            }
+            (Node::Op(op), _) if op.is_test() => only([]),
+            (Node::Exists(_) | Node::Test, _) => only([]),
+            (Node::Element(row), _) => match self.together(args) {
+                made if made.iter().all(BTreeSet::is_empty) => made,
+                made => multiply(flow, &made, &only([row])),
+            },
+            (Node::Fold(_), _) => flow.fold(term).map_or_else(|| only([]), |it| self.result(it)),
+            _ => self.product(args),
+        }
+    }
+
+    /// A total that was safe only thanks to its keys keeps the grain of what it added up.
+    fn result(&mut self, fold: &Fold<'_>) -> Grains {
+        let own: BTreeSet<_> = fold.grain.iter().copied().collect();
+        if !minds_repeats(fold.call) || fold.call.over.is_some() {
+            return Rc::new([own].into());
+        }
+        let inputs = self.inputs(fold);
+        Rc::new(inputs.iter().map(|it| if it.is_empty() { &own } else { it }).cloned().collect())
+    }
+
+    fn either(&mut self, terms: &[Term]) -> Grains {
+        let all: Vec<_> = terms.iter().map(|term| self.grains(*term)).collect();
+        self.flow.is_spent(all.iter().map(|grains| grains.len()).sum());
+        Rc::new(all.iter().flat_map(|grains| grains.iter().cloned()).collect())
+    }
+
+    fn product(&mut self, terms: &[Term]) -> Grains {
+        terms.iter().fold(only([]), |all, term| multiply(self.flow, &all, &self.grains(*term)))
+    }
+
+    /// One value that cannot be split.
+    fn together(&mut self, terms: &[Term]) -> Grains {
+        only(self.either(terms).iter().flatten().copied())
+    }
+
+    /// The time since a date is one value: the date is not an amount that is taken away.
+    fn is_moment(&self, term: Term) -> bool {
+        let (flow, is_temporal) = (self.flow, |name: &str| {
+            ["date", "time"].iter().any(|kind| name.to_ascii_lowercase().starts_with(kind))
+        });
+        match (flow[term].node, flow[term].args.as_slice()) {
+            (Node::Op(Op::Cast { to, .. }), _) => is_temporal(to),
+            (Node::Function("date_trunc" | "epoch" | "year"), _) => true,
+            (Node::Column(..), _) => flow.column(term).is_some_and(|(read, column)| {
+                let declared =
+                    read.model.filter(|it| column < self.case.project[*it].columns.len());
+                declared.is_some_and(|model| {
+                    is_temporal(&self.case.project[ColumnRef { model, column }].data_type)
+                })
+            }),
+            (
+                Node::Fold(_) | Node::Choice(..) | Node::Copy | Node::Op(Op::Coalesce),
+                &[first, ..],
+            ) => {
+                flow.fold(term).is_none_or(|fold| fold.call.name != "count")
+                    && self.is_moment(first)
+            }
+            _ => false,
+        }
+    }
+}
+
+fn only(rows: impl IntoIterator<Item = Term>) -> Grains {
+    Rc::new([rows.into_iter().collect()].into())
+}
+
+fn multiply(flow: &Flow<'_>, left: &Grains, right: &Grains) -> Grains {
+    if flow.is_spent(8 * left.len() * right.len()) {
+        return only([]);
+    }
+    Rc::new(left.iter().flat_map(|a| right.iter().map(move |b| a | b)).collect())
+}

@@ -1,0 +1,283 @@
+//! What an expression is worth in one scenario: amounts, rates and factors, multiplied out.
+
+use foldhash::HashMap;
+
+use super::scenario::Scenario;
+use super::{Fault, Misuse};
+use crate::project::Name;
+use crate::rules::flow::{Node, Term};
+use crate::sql::plan::Op;
+
+/// One additive term, or one possible result. A value that is NULL has none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Worth {
+    pub money: Option<Money>,
+    rate: Rate,
+    pub factor: Factor,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Money {
+    /// The term that brought it in, and the declared amount behind that.
+    pub leaf: Term,
+    pub amount: Term,
+    pub code: Name,
+    pub is_converted: bool,
+}
+
+/// A rate that has not met its amount yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Rate {
+    #[default]
+    None,
+    Once(Term),
+    Altered,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Factor {
+    constant: f64,
+    /// The other numbers in it, and whether each divides.
+    terms: Vec<(Term, bool)>,
+}
+
+pub(super) type Worths = Result<Vec<Worth>, Misuse>;
+
+/// What the leaves of an expression are in one scenario.
+pub(super) trait Leaves {
+    /// `None` if the term is not a leaf that holds money.
+    fn money(&self, term: Term) -> Option<Result<Option<Money>, Misuse>>;
+    fn is_rate(&self, term: Term) -> bool;
+    fn converts(&self, rate: Term, leaf: Term) -> Result<(), Fault>;
+}
+
+pub(super) struct Appraisal<'s> {
+    scenario: &'s Scenario<'s>,
+    leaves: &'s dyn Leaves,
+    known: HashMap<Term, Vec<Worth>>,
+}
+
+impl Default for Factor {
+    fn default() -> Self {
+        Self { constant: 1.0, terms: Vec::new() }
+    }
+}
+
+impl PartialEq for Factor {
+    fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (self.constant, other.constant);
+        self.terms == other.terms && (a == b || (a - b).abs() <= 1e-12 * a.abs())
+    }
+}
+
+impl Factor {
+    pub fn is_zero(&self) -> bool {
+        self.constant == 0.0
+    }
+}
+
+impl Worth {
+    fn constant(constant: f64) -> Self {
+        Self { factor: Factor { constant, terms: Vec::new() }, ..Self::default() }
+    }
+
+    fn unknown(term: Term) -> Self {
+        Self { factor: Factor { constant: 1.0, terms: vec![(term, false)] }, ..Self::default() }
+    }
+}
+
+impl<'s> Appraisal<'s> {
+    pub fn new(scenario: &'s Scenario<'s>, leaves: &'s dyn Leaves) -> Self {
+        Self { scenario, leaves, known: HashMap::default() }
+    }
+
+    pub fn worths(&mut self, term: Term) -> Worths {
+        if let Some(known) = self.known.get(&term) {
+            return Ok(known.clone());
+        }
+        let mut worths = Vec::new();
+        if self.scenario.value(term).has_value() {
+            for worth in self.work_out(term)? {
+                if !self.scenario.units.flow.is_spent(8 + worths.len()) && !worths.contains(&worth)
+                {
+                    worths.push(worth);
+                }
+            }
+        }
+        self.known.insert(term, worths.clone());
+        Ok(worths)
+    }
+
+    fn work_out(&mut self, term: Term) -> Worths {
+        let units = self.scenario.units;
+        let (flow, args) = (units.flow, units.flow[term].args.as_slice());
+        if let Some(money) = self.leaves.money(term) {
+            return Ok(Vec::from_iter(
+                money?.map(|it| Worth { money: Some(it), ..Worth::default() }),
+            ));
+        }
+        if self.leaves.is_rate(term) {
+            return Ok(vec![Worth { rate: Rate::Once(term), ..Worth::default() }]);
+        }
+        match (flow[term].node, args) {
+            (Node::Column(..) | Node::Copy, &[definition]) => self.worths(definition),
+            (Node::Op(Op::Case), _) => self.case(args),
+            (Node::Op(Op::Coalesce), _) => self.coalesce(args),
+            (Node::Op(Op::Infix("*")) | Node::Function("multiply"), &[a, b]) => {
+                self.product(a, b, false)
+            }
+            (Node::Op(Op::Infix("/" | "//")) | Node::Function("divide"), &[a, b]) => {
+                self.product(a, b, true)
+            }
+            (Node::Op(Op::Infix("+" | "-")), _) => Ok(altering_rates(self.in_one_unit(args)?)),
+            (Node::Op(Op::Prefix("-")), &[value]) => {
+                let worths = self.worths(value)?;
+                worths.iter().map(|it| self.multiply(&Worth::constant(-1.0), it, false)).collect()
+            }
+            (Node::Op(Op::Cast { to, .. }), &[value]) if !to.contains("INT") => self.worths(value),
+            (Node::Function("nullif"), &[value, _]) => self.worths(value),
+            (Node::Function("greatest" | "least"), _) => {
+                let worths = self.in_one_unit(args)?;
+                let has_rate = worths.iter().any(|worth| worth.rate != Rate::None);
+                Ok(if has_rate { through_function(term, worths) } else { worths })
+            }
+            (Node::Op(op), _) if op.is_test() => {
+                self.test(term)?;
+                let value = self.scenario.value(term);
+                let truths = [true, false].into_iter().filter(|truth| value.can_be(*truth));
+                Ok(truths.map(|truth| Worth::constant(u8::from(truth).into())).collect())
+            }
+            // Text and structs can show figures side by side.
+            (Node::Op(Op::Infix("||") | Op::Struct(_) | Op::Row), _)
+            | (Node::Function("concat" | "concat_ws" | "format" | "printf"), _) => {
+                let all =
+                    args.iter().map(|arg| self.worths(*arg)).collect::<Result<Vec<_>, _>>()?;
+                Ok(through_function(term, all.concat()))
+            }
+            (Node::Op(_) | Node::Function(_), _) if flow[term].node != Node::Function("sign") => {
+                Ok(through_function(term, self.in_one_unit(args)?))
+            }
+            _ => Ok(vec![flow.number(term).map_or_else(|| Worth::unknown(term), Worth::constant)]),
+        }
+    }
+
+    /// A condition may compare amounts with anything, but figures only within one currency.
+    fn test(&mut self, term: Term) -> Result<(), Misuse> {
+        let units = self.scenario.units;
+        match units.flow.op(term) {
+            _ if !units.is_figure(term) => Ok(()),
+            Some((op, operands)) if op.is_test() => self.in_one_unit(operands).map(drop),
+            _ => self.worths(term).map(drop),
+        }
+    }
+
+    fn case(&mut self, args: &[Term]) -> Worths {
+        let mut worths = Vec::new();
+        for branch in args.chunks(2) {
+            let (test, result) = match *branch {
+                [condition, result] => {
+                    self.test(condition)?;
+                    (Some(self.scenario.value(condition)), result)
+                }
+                [result] => (None, result),
+                _ => break,
+            };
+            if test.as_ref().is_none_or(|test| test.can_be(true)) {
+                worths.extend(self.worths(result)?);
+            }
+            if test.is_some_and(|test| test.is_true()) {
+                break;
+            }
+        }
+        Ok(worths)
+    }
+
+    /// What stands in for an amount that is itself NULL is not made up for a missing rate.
+    fn coalesce(&mut self, args: &[Term]) -> Worths {
+        let mut worths: Vec<Worth> = Vec::new();
+        for &arg in args {
+            let has_money = worths.iter().any(|worth| worth.money.is_some());
+            let own = self.worths(arg)?;
+            worths.extend(own.into_iter().filter(|worth| !has_money || worth.money.is_some()));
+            if !self.scenario.value(arg).can_be_null() {
+                break;
+            }
+        }
+        Ok(worths)
+    }
+
+    fn in_one_unit(&mut self, args: &[Term]) -> Worths {
+        let mut all: Vec<Worth> = Vec::new();
+        for &arg in args {
+            let own = self.worths(arg)?;
+            self.scenario.units.flow.is_spent(all.len() * own.len());
+            for (a, b) in all.iter().flat_map(|a| own.iter().map(move |b| (a, b))) {
+                check_same_unit(a, b)?;
+            }
+            all.extend(own);
+        }
+        Ok(all)
+    }
+
+    fn product(&mut self, a: Term, b: Term, divides: bool) -> Worths {
+        let (left, right) = (self.worths(a)?, self.worths(b)?);
+        if self.scenario.units.flow.is_spent(left.len() * right.len()) {
+            return Ok(Vec::new());
+        }
+        let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
+        let pairs = pairs.filter(|(_, b)| !(divides && b.factor.is_zero()));
+        pairs.map(|(a, b)| self.multiply(a, b, divides)).collect()
+    }
+
+    fn multiply(&self, a: &Worth, b: &Worth, divides: bool) -> Result<Worth, Misuse> {
+        check_same_unit(a, b)?;
+        let is_ratio = divides && a.money.is_some() && b.money.is_some();
+        let mut money = a.money.clone().or_else(|| b.money.clone()).filter(|_| !is_ratio);
+        let mut rate = match (a.rate, b.rate) {
+            (rate, Rate::None) if !divides || b.money.is_none() => rate,
+            (Rate::None, rate) if !divides || rate == Rate::None => rate,
+            _ => Rate::Altered,
+        };
+        if let Some(money) = money.as_mut().filter(|_| rate != Rate::None) {
+            let converts = match std::mem::take(&mut rate) {
+                Rate::Once(rate) if !money.is_converted => self.leaves.converts(rate, money.leaf),
+                _ => Err(Fault::NotMultiplied),
+            };
+            converts.map_err(|fault| Misuse { amount: money.amount, fault })?;
+            (money.code, money.is_converted) = (self.scenario.units.base.clone(), true);
+        }
+
+        let theirs = b.factor.terms.iter().map(|&(term, is_divisor)| (term, is_divisor != divides));
+        let mut terms: Vec<_> = a.factor.terms.iter().copied().chain(theirs).collect();
+        terms.sort_unstable();
+        self.scenario.units.flow.is_spent(terms.len());
+        let by = if divides { b.factor.constant.recip() } else { b.factor.constant };
+        Ok(Worth { money, rate, factor: Factor { constant: a.factor.constant * by, terms } })
+    }
+}
+
+fn check_same_unit(a: &Worth, b: &Worth) -> Result<(), Misuse> {
+    match (&a.money, &b.money) {
+        _ if a.factor.is_zero() || b.factor.is_zero() => Ok(()),
+        (Some(a), Some(b)) if a.code != b.code => {
+            let amount = if a.is_converted { b.amount } else { a.amount };
+            Err(Misuse { amount, fault: Fault::Mixed })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn altering_rates(mut worths: Vec<Worth>) -> Vec<Worth> {
+    worths.iter_mut().filter(|it| it.rate != Rate::None).for_each(|it| it.rate = Rate::Altered);
+    worths
+}
+
+/// Money keeps its unit through a function such as `round`. Anything else is some new number.
+fn through_function(call: Term, mut worths: Vec<Worth>) -> Vec<Worth> {
+    if worths.iter().any(|worth| worth.money.is_some()) {
+        worths.retain(|worth| worth.money.is_some());
+        return worths;
+    }
+    let has_rate = worths.iter().any(|worth| worth.rate != Rate::None);
+    vec![Worth { rate: if has_rate { Rate::Altered } else { Rate::None }, ..Worth::unknown(call) }]
+}
