@@ -29,10 +29,22 @@ impl Config {
             return Ok(Self::default());
         }
         let (text, _) = read_text(&path)?;
+        let fault = |message| Fault::new(Place::file(&path), message);
         // By way of a map, since a struct would also be read from a list.
-        serde_json::from_str::<serde_json::Map<_, _>>(&text)
+        let config: Self = serde_json::from_str::<serde_json::Map<_, _>>(&text)
             .and_then(|_| serde_json::from_str(&text))
-            .map_err(|error| Fault::new(Place::file(&path), error.to_string()))
+            .map_err(|error| fault(format!("invalid JSON settings: {error}")))?;
+        let is_name = |name: &str| {
+            name.trim().split('.').all(|part| {
+                !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            })
+        };
+        match config.denied_functions.iter().find(|name| !is_name(name)) {
+            Some(name) => {
+                Err(fault(format!("`{name}` is no function's name, and would deny nothing")))
+            }
+            None => Ok(config),
+        }
     }
 
     pub fn bans(&self, function: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Format, context};
+use super::{Format, NO_RESULTS, context};
 use crate::cli::Outcome;
 use crate::cli::output::{finish, finish_json};
 use crate::cli::workspace::Models;
@@ -43,7 +43,12 @@ pub fn run(Args { query, limit, item_type, model, threshold, output, models }: A
         (Some(schema), Format::Table) => finish(schema.trim_end()),
         (Some(schema), Format::Json) => finish_json(&json!({"strategy": "full", "schema": schema})),
         (None, Format::Table) => {
-            output.finish(&search().iter().map(|hit| json!(hit)).collect::<Vec<_>>())
+            let blocks = search().into_iter().map(|hit| match hit.text.starts_with('-') {
+                true => format!("In {}:\n{}", hit.model_name, hit.text),
+                false => hit.text,
+            });
+            let text = blocks.collect::<Vec<_>>().join("\n\n");
+            finish(if text.is_empty() { NO_RESULTS } else { &text })
         }
         (None, Format::Json) => finish_json(&json!({"strategy": "search", "results": search()})),
     }

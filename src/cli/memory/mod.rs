@@ -10,10 +10,12 @@ use std::process::ExitCode;
 use serde_json::Value as Json;
 use tabled::settings::Alignment;
 
-use super::output::{finish, finish_json, one_line, print, table};
+use super::output::{finish, finish_json, note, one_line, print, table};
 use super::workspace::{self, Models};
 use super::{Failure, Outcome};
 use crate::context::Context;
+
+const NO_RESULTS: &str = "No results found.";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -53,14 +55,17 @@ pub fn run(command: Command) -> Outcome {
 }
 
 fn context(models: &Models) -> Result<Context, Failure> {
-    Ok(workspace::offline(models.load()?)?.context())
+    let project = models.load()?;
+    // Such as a saved query that had to be skipped.
+    project.warnings.iter().for_each(|warning| note(format_args!("Warning: {warning}")));
+    Ok(workspace::offline(project)?.context())
 }
 
 impl Format {
     /// Prints objects that all have the same keys.
     fn finish(self, records: &[Json]) -> Outcome {
         let Some(first) = records.first().and_then(Json::as_object) else {
-            return finish("No results found.");
+            return finish(NO_RESULTS);
         };
         if let Self::Json = self {
             return finish_json(&records);

@@ -8,7 +8,13 @@ use crate::engine::{EngineError, ErrorClass, ErrorClass::*};
 use crate::sql::functions;
 
 const MISSING: &str = "the database lacks a table, column or file that the project declares";
-const UNREADABLE: &str = "a data file could not be read; it may be malformed";
+const CSV_HEADER: &str = "a CSV file's header lacks a declared column, or was not found; the file must \
+    start with one header line, and every line must have as many fields, so remove any title, note \
+    or line of spaces";
+const CSV_LAYOUT: &str = "a CSV file's lines do not agree; look for a stray quote, a line with too \
+    many or too few fields, or a mix of line endings";
+const CSV_CELL: &str = "a cell of a CSV file does not fit its column's declared type; fix the cell or \
+    the type, remove any row of totals or units, or give the model a `ref_sql` with `read_csv` options";
 const NO_COMMON_TYPE: &str = "values that must have one type have different types; add a cast";
 const MISPLACED_AGGREGATE: &str =
     "an aggregate is nested or in a clause that takes none; use `HAVING` or a subquery";
@@ -28,6 +34,8 @@ const BINDER_PHRASES: &[(&str, ErrorClass, &str)] = &[
     ("UNNEST() can only be applied", TypeMismatch, "`unnest` takes a list or a struct"),
     ("constant", InvalidQuery, "an argument that must be a constant is not one"),
     ("LIMIT/OFFSET", InvalidQuery, "`LIMIT` or `OFFSET` is out of range"),
+    ("in REPLACE list not found", MissingObject, CSV_HEADER),
+    ("COLUMN_TYPES error", MissingObject, CSV_HEADER),
     ("does not have a column named", MissingObject, MISSING),
     ("Referenced column", MissingObject, MISSING),
     ("does not exist", MissingObject, MISSING),
@@ -48,8 +56,15 @@ const OPENINGS: &[(&str, ErrorClass, &str)] = &[
     ("Type with name", InvalidQuery, "a cast names a type that the database does not have"),
     ("Max expression depth", InvalidQuery, "the query is nested too deeply for the database"),
     ("No files found", MissingObject, MISSING),
-    ("CSV Error", Other, UNREADABLE),
-    ("Error when sniffing", Other, UNREADABLE),
+    ("CSV cell `", Conversion, CSV_CELL),
+    ("Error when sniffing", Other, CSV_LAYOUT),
+];
+
+/// How a later line of a `CSV Error` begins.
+const CSV_CAUSES: &[(&str, ErrorClass, &str)] = &[
+    ("Invalid unicode", Other, "a CSV file is not UTF-8 text; save it as \"CSV UTF-8\""),
+    ("Error when converting", Conversion, CSV_CELL),
+    ("", Other, CSV_LAYOUT),
 ];
 
 /// Where one name starts with another, the longer comes first.
@@ -67,7 +82,10 @@ pub fn translate(code: Code, text: &str) -> EngineError {
     if let Some(message) = mismatch {
         return EngineError::new(TypeMismatch, message).with_detail(text);
     }
-    let known = if from_binder {
+    let known = if line.starts_with("CSV Error") {
+        let mut causes = CSV_CAUSES.iter();
+        causes.find(|(opening, ..)| text.lines().any(|line| line.starts_with(opening)))
+    } else if from_binder {
         BINDER_PHRASES.iter().find(|(phrase, ..)| line.contains(phrase))
     } else {
         OPENINGS.iter().find(|(opening, ..)| line.starts_with(opening))

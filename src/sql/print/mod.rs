@@ -3,6 +3,7 @@
 //! Every table is given a name of ours, every column is qualified by it, and every operation is
 //! bracketed. So the engine resolves nothing that the binder did not.
 
+mod csv;
 mod expr;
 
 use std::borrow::Cow;
@@ -300,6 +301,9 @@ impl<'a> Printer<'a> {
 
     fn rows(&mut self, read: &Read) {
         match self.catalog.rows(read.model) {
+            Some(Rows::Table(PhysicalTable::File(path))) if csv::is_csv(path) => {
+                self.push(&csv::rows(self.catalog, read, path));
+            }
             Some(Rows::Table(table)) => self.table(table),
             Some(Rows::Sql { text, qualified, .. }) => {
                 let qualified =

@@ -1,0 +1,158 @@
+//! Reading a model's CSV file.
+//!
+//! Left alone, DuckDB guesses: one `n/a` turns a column of numbers into text, `01/02/2024` is read
+//! one way or the other, and a row that starts with `#` may be dropped. A CSV file has no types of
+//! its own, so here the model's are used, and a cell that does not fit stops the query.
+
+use indexmap::IndexMap;
+
+use super::{quote_name, quote_text};
+use crate::project::{Column, ColumnRef, Name};
+use crate::sql::Catalog;
+use crate::sql::plan::Read;
+
+/// How many rows are searched for a date that shows whether the day or the month comes first.
+const EVIDENCE_ROWS: usize = 20_480;
+
+const TIMES: [&str; 5] = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cell {
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    /// With the type that it is cast to.
+    Moment(&'static str),
+}
+
+pub fn is_csv(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    let plain = path.trim_end_matches(".gz").trim_end_matches(".zst");
+    plain.ends_with(".csv") || plain.ends_with(".tsv")
+}
+
+/// A bracketed query of the file's rows, in which the columns that `read` uses have their types.
+pub fn rows(catalog: &Catalog, read: &Read, path: &str) -> String {
+    let (project, model) = (catalog.project(), read.model);
+    let stored = |column: usize| {
+        let column = (column < read.width).then_some(ColumnRef { model, column })?;
+        Some((column, catalog.source_column(column)?))
+    };
+    // Always reading one column shows up a wrong header, and a row of totals.
+    let is_public = |(column, name): &(ColumnRef, &Name)| {
+        let mut denied = project.denied_columns.iter().filter_map(|it| catalog.source_column(*it));
+        let Column { hidden, access, .. } = &project[*column];
+        !hidden && access.is_none() && !denied.any(|other| other.eq_ignore_ascii_case(name))
+    };
+    let first = (0..read.width).filter_map(stored).find(is_public);
+    let mut cells = IndexMap::<Name, (&Name, Option<Cell>)>::new();
+    for (column, name) in read.printed.iter().filter_map(|column| stored(*column)).chain(first) {
+        cells.entry(name.to_ascii_lowercase().into()).or_insert((name, Cell::of(&project[column])));
+    }
+
+    let typed = || cells.values().filter_map(|(name, cell)| Some((*name, (*cell)?)));
+    let mut options = vec![quote_text(path), "quote = '\"', comment = ''".to_owned()];
+    // These are the names that DuckDB gives the columns of a file with no header.
+    let is_numbered =
+        |name: &Name| name.strip_prefix("column").is_some_and(|it| it.parse::<u32>().is_ok());
+    options.extend((!cells.keys().all(is_numbered)).then(|| "header = true".to_owned()));
+    if read.unlisted.is_empty() && typed().count() == cells.len() {
+        options.push("all_varchar = true".into());
+    } else {
+        let texts: Vec<_> = typed().map(|(name, _)| quote_text(name) + ": 'VARCHAR'").collect();
+        options.extend((!texts.is_empty()).then(|| format!("types = {{{}}}", texts.join(", "))));
+        options.push("dateformat = '%Y-%m-%d'".into());
+    }
+    let file = format!("read_csv({})", options.join(", "));
+
+    let value = |name: &Name, cell: Option<Cell>| match cell {
+        Some(cell) => cell.checked(name, &file),
+        None => quote_name(name),
+    };
+    let values =
+        cells.values().map(|(name, it)| format!("{} AS {}", value(name, *it), quote_name(name)));
+    let values = values.collect::<Vec<_>>().join(", ");
+    let replace = if values.is_empty() { values } else { format!(" REPLACE ({values})") };
+    // Spreadsheets save their unused rows as bare separators.
+    let filled = "coalesce(UNPACK(COLUMNS(*)::VARCHAR), '') <> ''";
+    let rows = format!("(SELECT *{replace} FROM (FROM {file} WHERE {filled}))");
+    match first.filter(|(column, _)| Cell::of(&project[*column]).is_some_and(|it| it != Cell::Text))
+    {
+        Some((_, name)) => format!("(FROM {rows} WHERE hash({}) IS NOT NULL)", quote_name(name)),
+        None => rows,
+    }
+}
+
+impl Cell {
+    /// `None` for a type that DuckDB is left to find.
+    fn of(column: &Column) -> Option<Self> {
+        let declared = column.data_type.to_ascii_lowercase();
+        Some(match declared.split('(').next().unwrap_or_default().trim() {
+            _ if declared.ends_with(']') => return None,
+            "varchar" | "text" | "string" | "char" | "nvarchar" | "character varying" => Self::Text,
+            "int" | "integer" | "bigint" | "smallint" | "tinyint" | "int2" | "int4" | "int8"
+            | "int32" | "int64" | "long" => Self::Integer,
+            "decimal" | "numeric" | "double" | "double precision" | "float" | "float4"
+            | "float8" | "float64" | "real" => Self::Number,
+            "date" => Self::Moment("DATE"),
+            "timestamp" | "datetime" if !declared.contains("zone") => Self::Moment("TIMESTAMP"),
+            "timestamptz" | "timestamp with time zone" => Self::Moment("TIMESTAMPTZ"),
+            _ if column.is_boolean() => Self::Boolean,
+            _ => return None,
+        })
+    }
+
+    /// The value of the column `name`, or an error that quotes the cell. A blank cell is NULL.
+    fn checked(self, name: &str, file: &str) -> String {
+        let cell = format!("{}::VARCHAR", quote_name(name));
+        let (value, wanted) = match self {
+            Self::Text => return cell,
+            Self::Integer => {
+                // The cast would round.
+                let whole =
+                    format!("NOT contains({cell}, '.') OR TRY_CAST({cell} AS DOUBLE) % 1 = 0");
+                (format!("CASE WHEN {whole} THEN TRY_CAST({cell} AS BIGINT) END"), "a whole number")
+            }
+            Self::Number => (format!("TRY_CAST({cell} AS DOUBLE)"), "a number like -1234.5"),
+            Self::Boolean => (format!("TRY_CAST(trim({cell}) AS BOOLEAN)"), "true or false"),
+            Self::Moment(to) => (
+                moment(&format!("trim({cell})"), to, file),
+                "a date that can be read in only one way, like 2024-01-31",
+            ),
+        };
+        let after = quote_text(&format!("` in column `{name}` is not {wanted}"));
+        let error = format!("error('CSV cell `' || left({cell}, 60) || {after})");
+        format!("coalesce({value}, CASE WHEN trim({cell}) <> '' THEN {error} END)")
+    }
+}
+
+/// A date with its year first, with its month in words, or in the order that the file's other
+/// dates leave no doubt about.
+fn moment(cell: &str, to: &str, file: &str) -> String {
+    let read = |dates: &[&str]| {
+        let formats = dates.iter().flat_map(|date| TIMES.map(|time| format!("'{date}{time}'")));
+        let formats = formats.collect::<Vec<_>>().join(", ");
+        format!("try_strptime(translate({cell}, '.-', '//'), [{formats}])::{to}")
+    };
+    let any = |pattern| format!("bool_or(regexp_matches({cell}, '{pattern}'))");
+    let dotted = any(r"^\d\d?\.");
+    let (first, second) = (any(r"^(1[3-9]|[23]\d)\D"), any(r"^\d\d?\D(1[3-9]|[23]\d)\D"));
+    // A place in the list of readings below.
+    let order = format!(
+        "(SELECT CASE WHEN {second} THEN 1 WHEN {first} OR {dotted} THEN 2 END \
+         FROM (FROM {file} LIMIT {EVIDENCE_ROWS}))"
+    );
+    // With a short year, the day might as well be the last part.
+    let with_year =
+        |value| format!("CASE WHEN regexp_matches({cell}, '\\d{{4}}') THEN {value} END");
+    let (month_first, day_first) =
+        (read(&["%m/%d/%y", "%m/%d/%Y"]), with_year(read(&["%d/%m/%Y"])));
+    let in_words = with_year(read(&["%d %b %Y", "%d/%b/%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]));
+    // A cast straight to TIMESTAMP would drop an offset.
+    let iso = if to == "TIMESTAMP" { "TIMESTAMPTZ" } else { to };
+    format!(
+        "CASE WHEN {cell} GLOB '[0-9][0-9][0-9][0-9]*' THEN TRY_CAST({cell} AS {iso})::{to} \
+         ELSE coalesce([{month_first}, {day_first}][{order}], {in_words}) END"
+    )
+}
