@@ -1,6 +1,7 @@
 //! Integration tests, in one binary so that they link once.
 #![cfg(test)]
 mod audit;
+mod cli;
 mod demo;
 mod engine;
 mod engine_values;
