@@ -1,5 +1,6 @@
 //! A compliance gateway between AI agents and a database. `ARCHITECTURE.md` is the map.
 
+pub mod agent;
 pub mod audit;
 pub mod cli;
 pub mod context;
@@ -13,6 +14,7 @@ pub mod policy;
 pub mod project;
 pub mod rules;
 pub mod scaffold;
+pub mod session;
 pub mod sql;
 pub mod suite;
 pub mod unmanaged;

@@ -11,9 +11,11 @@ use miette::{Context, IntoDiagnostic, Result, bail, miette};
 use serde_json::{Map, Value};
 use tabled::builder::Builder;
 
-use super::Outcome;
+use super::serve::{home_variable, managed_command};
+use super::{Failure, Outcome};
+use crate::agent::Agent;
 use crate::engine::duckdb::create_database;
-use crate::gateway::{Call, Gateway, Settings, Status};
+use crate::gateway::{Call, Gateway, Reply, Settings, Status};
 use crate::mcp;
 use crate::project::home;
 
@@ -24,6 +26,7 @@ const FOLDER: &str = "wren-demo";
 const ANSWERED: &str = "SELECT channel, sum(amount) AS revenue FROM orders
 WHERE NOT is_test AND status IN ('paid', 'shipped') GROUP BY channel ORDER BY revenue DESC";
 const REJECTED: &str = "SELECT sum(amount) AS revenue FROM orders";
+const SAVED: &str = "How many units did each category sell?";
 const DENIED: &str = "SELECT name FROM customers WHERE email LIKE 'a%'";
 
 pub fn run() -> Outcome {
@@ -39,12 +42,13 @@ pub fn run() -> Outcome {
     show_rejection(&gateway)?;
     let denial = show_denial(&gateway)?;
     let log = gateway.log_path().to_owned();
-    // Closing the log leaves all of it in one file.
+    // Closing the log leaves all of it in one file, as each later gateway does too.
     drop(gateway);
+    show_question(&settings)?;
 
-    heading("4. Every request has a signed record, chained to the one before")?;
+    heading("5. Every request has a signed record, chained to the one before")?;
     verify("--project", &project, 0)?;
-    heading("5. In a copy of the log, the denial is changed to an approval")?;
+    heading("6. In a copy of the log, the denial is changed to an approval")?;
     let copy = folder.join("tampered.sqlite");
     tamper(&log, &copy, &denial)?;
     verify("--log", &copy, 1)?;
@@ -79,16 +83,33 @@ fn create_shop(folder: &Path) -> Result<PathBuf> {
 fn show_answer(gateway: &Gateway) -> Result<()> {
     heading("1. A statement that keeps the shop's rules is answered, with evidence")?;
     let reply = send(gateway, ANSWERED, Status::Completed)?;
-    let columns = items(&reply, "/columns").map(text);
+    show_result(&reply)
+}
+
+fn show_question(settings: &Settings) -> Result<(), Failure> {
+    heading("4. A saved question needs no model, and a preset decides what its asker learns")?;
+    for preset in ["hidden", "full"] {
+        indented("$ ", &format!("wren ask --policy-preset {preset} \"{SAVED}\""))?;
+        let settings = Settings { preset: Some(preset.into()), ..settings.clone() };
+        let agent = Agent::new(Gateway::start(settings, &home()?, "demo")?)?;
+        let call = Call::new("ask_data", Map::from_iter([("question".into(), SAVED.into())]));
+        show_result(&expect(agent.call(&call), Status::Completed)?)?;
+    }
+    Ok(())
+}
+
+fn show_result(reply: &Value) -> Result<()> {
+    let columns = items(reply, "/columns").map(text);
     let mut table = Builder::new();
     table.push_record(columns.clone());
-    for row in items(&reply, "/rows") {
+    for row in items(reply, "/rows") {
         table.push_record(columns.clone().map(|name| row.get(name).map(text).unwrap_or_default()));
     }
     indented("  ", &table.build().with(tabled::settings::Style::psql()).to_string())?;
-    field("checks", entries(&reply, "/evidence/checks", |check| at(check, "/result")))?;
-    field("read", entries(&reply, "/evidence/observed/columns", |names| at(names, "")))?;
-    let receipt = |pointer| at(&reply, pointer);
+    field("summary", at(reply, "/evidence/checks_summary"))?;
+    field("checks", entries(reply, "/evidence/checks", |check| at(check, "/result")))?;
+    field("read", entries(reply, "/evidence/observed/columns", |names| at(names, "")))?;
+    let receipt = |pointer| at(reply, pointer);
     let (seq, signature) = (receipt("/receipt/seq"), receipt("/receipt/signature"));
     field("receipt", format!("record {seq}, signature {signature:.24}…"))
 }
@@ -111,7 +132,10 @@ fn show_denial(gateway: &Gateway) -> Result<Value> {
 fn send(gateway: &Gateway, sql: &str, expected: Status) -> Result<Value> {
     indented("> ", sql)?;
     let call = Call::new("run_sql", Map::from_iter([("sql".into(), sql.into())]));
-    let reply = mcp::call(gateway, &call);
+    expect(mcp::call(gateway, &call), expected)
+}
+
+fn expect(reply: Reply, expected: Status) -> Result<Value> {
     if reply.status() != expected {
         bail!("the gateway replied {}", reply.into_json());
     }
@@ -142,16 +166,10 @@ fn verify(flag: &str, path: &Path, expected_code: i32) -> Result<()> {
 }
 
 fn connect_line(settings: &Settings) -> Result<String> {
-    let shown = |path: &Path| path.display().to_string();
     let mut words = Vec::from(["claude", "mcp", "add", "wren"].map(String::from));
-    // The log can be continued only with its key, and clients pass on little of the environment.
-    if env::var_os("WREN_HOME").is_some() {
-        words.extend(["-e".into(), format!("WREN_HOME={}", shown(&home()?))]);
-    }
-    let program = shown(&env::current_exe().into_diagnostic()?);
-    words.extend(["--".into(), program, "serve".into(), "mcp".into()]);
-    words.extend(["--project".into(), shown(&settings.project)]);
-    words.extend(["--service-config".into(), shown(&settings.service_config)]);
+    let home = home_variable().map(|(name, value)| ["-e".into(), format!("{name}={value}")]);
+    words.extend(home.into_iter().flatten().chain(["--".into()]));
+    words.extend(managed_command("mcp", settings));
     shlex::try_join(words.iter().map(String::as_str)).into_diagnostic()
 }
 

@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod ask;
 mod audit;
 mod check;
 mod completions;
@@ -20,6 +21,7 @@ mod profile;
 mod query;
 mod rows;
 mod serve;
+mod serve_agent;
 mod workspace;
 
 use std::process::ExitCode;
@@ -27,7 +29,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 pub use failure::Failure;
@@ -50,6 +52,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Put a question to the agent service, and print its answer
+    Ask(ask::Args),
     /// Verify, search and hand over the audit log
     Audit(Box<audit::Args>),
     /// Create a sample shop here and send real requests through the gateway
@@ -95,6 +99,7 @@ enum Command {
 impl Command {
     fn run(self) -> Outcome {
         match self {
+            Self::Ask(args) => ask::run(&args),
             Self::Audit(args) => audit::run(*args),
             Self::Demo => demo::run(),
             Self::Init(args) => offline::conclude(|| init::run(&args)),
@@ -147,6 +152,8 @@ fn is_from_wren_ai() -> bool {
 /// they quote requests.
 fn log_to_stderr() {
     let levels = Targets::new().with_target("wren", Level::INFO).with_default(Level::ERROR);
+    // This one quotes whole responses even then.
+    let levels = levels.with_target("async_openai", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(levels).init();
 }

@@ -14,7 +14,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Failure, Outcome};
 use crate::audit::visible;
-use crate::gateway::{Refusal, Subject};
+use crate::gateway::{Refusal, Settings, Subject};
 use crate::project::{self, Discovery};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -35,7 +35,7 @@ pub struct Files {
     /// A connection profile to use instead of the service's connection
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// The preset to judge under [default: the service's]
+    /// What the caller may see: hidden, structure, rules, full, or a declared preset
     #[arg(long, value_name = "NAME")]
     pub policy_preset: Option<String>,
     /// A folder whose capabilities.yml names the capability that policies are asked about
@@ -44,6 +44,19 @@ pub struct Files {
 }
 
 impl Files {
+    /// For a command that serves, and so needs a service file.
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        let project = project::discover(self.project.as_deref(), Discovery::Managed)?;
+        let usual = || nearby(&project.join("service.yml"));
+        Ok(Settings {
+            service_config: self.service_config.clone().unwrap_or_else(usual),
+            profile: self.profile.clone(),
+            preset: self.policy_preset.clone(),
+            agent_profile: self.agent_profile.clone(),
+            project,
+        })
+    }
+
     pub fn subject(&self) -> Result<Subject, Failure> {
         let project = project::discover(self.project.as_deref(), Discovery::Managed)?;
         let usual = || Some(nearby(&project.join("service.yml"))).filter(|file| file.exists());

@@ -1,7 +1,6 @@
 //! `wren serve`.
 
 use std::env;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -9,7 +8,8 @@ use std::time::Duration;
 use clap::{Args, Subcommand, ValueEnum};
 use miette::{IntoDiagnostic, bail, miette};
 
-use super::Outcome;
+use super::output::note;
+use super::{Outcome, serve_agent};
 use crate::engine::Limits;
 use crate::gateway::{Gateway, Settings};
 use crate::mcp::{self, Bearer, Http, Managed, Unmanaged, banner};
@@ -24,6 +24,13 @@ const DEFAULT_TIMEOUT_SECONDS: u64 = 180;
 pub enum Serve {
     /// Serve SQL and schema tools over MCP; with a service file, checked and recorded
     Mcp(Box<Mcp>),
+    /// Answer questions over MCP: a private model writes the SQL, checked and recorded
+    Agent(Box<serve_agent::Args>),
+    /// Print the presets that a service file offers
+    AgentPresets {
+        #[arg(long, value_name = "FILE")]
+        service_config: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -87,7 +94,7 @@ struct UnmanagedFlags {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Transport {
+pub(super) enum Transport {
     Stdio,
     Http,
 }
@@ -99,6 +106,8 @@ impl Serve {
                 Some(service_config) => flags.serve_managed(service_config),
                 None => flags.serve_unmanaged(),
             },
+            Self::Agent(args) => serve_agent::run(&args),
+            Self::AgentPresets { service_config } => serve_agent::presets(&service_config),
         }
     }
 }
@@ -113,11 +122,10 @@ impl Mcp {
             preset: self.managed.policy_preset,
             agent_profile: self.managed.agent_profile,
         };
-        let gateway = Gateway::start(settings, &project::home()?, "mcp")?;
-        if !self.quiet {
-            tracing::info!("serving MCP on stdio; the audit log is {:?}", gateway.log_path());
-        }
-        mcp::serve(Managed::new(gateway), mcp::Transport::Stdio, || ()).into_diagnostic()?;
+        let banner = (!self.quiet).then(|| registration("mcp", &settings));
+        let server = Managed::new(Gateway::start(settings, &project::home()?, "mcp")?);
+        let greet = || banner.into_iter().for_each(note);
+        mcp::serve(server, mcp::Transport::Stdio, greet).into_diagnostic()?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -137,17 +145,13 @@ impl Mcp {
             Transport::Stdio => (mcp::Transport::Stdio, self.stdio_banner(&root)),
             Transport::Http => flags.listen()?,
         };
-        let greet = || drop((!self.quiet).then(|| write!(anstream::stderr(), "{banner}")));
+        let greet = || (!self.quiet).then_some(banner).into_iter().for_each(note);
         mcp::serve(server, transport, greet).into_diagnostic()?;
         Ok(ExitCode::SUCCESS)
     }
 
-    /// A client starts the server in a folder and with a `PATH` of its own, so paths are absolute.
     fn stdio_banner(&self, root: &Path) -> String {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let program = env::current_exe().map_or_else(|_| "wren".into(), |path| text(&path));
-        let mut command =
-            vec![program, "serve".into(), "mcp".into(), "--project".into(), text(root)];
+        let mut command = command_start("mcp", root);
         let flags = &self.unmanaged;
         let timeout = flags.query_timeout.map(|seconds| seconds.to_string());
         for (flag, value) in [("--profile", self.profile.clone()), ("--query-timeout", timeout)] {
@@ -155,8 +159,7 @@ impl Mcp {
         }
         command.extend(flags.allow_write.then(|| "--allow-write".into()));
         command.extend(flags.no_connect.then(|| "--no-connect".into()));
-        let home = env::var_os("WREN_HOME").and_then(|_| project::home().ok());
-        banner::stdio(&command, home.map(|home| ("WREN_HOME", text(&home))).as_slice())
+        banner::stdio(&command, home_variable().as_slice())
     }
 }
 
@@ -169,12 +172,8 @@ impl UnmanagedFlags {
 
     /// Opens the port, and gives the banner for it.
     fn listen(&self) -> miette::Result<(mcp::Transport, String)> {
-        let token = match env::var(TOKEN_VARIABLE) {
-            Err(env::VarError::NotPresent) => None,
-            Ok(token) if !token.trim().is_empty() && token.is_ascii() => Some(token),
-            Ok(_) | Err(_) => bail!("`{TOKEN_VARIABLE}` is set, but is empty or not ASCII"),
-        };
-        let bearers = token.iter().map(|token| Bearer::new("local", token.trim())).collect();
+        let token = token_in(TOKEN_VARIABLE)?;
+        let bearers = token.iter().map(|token| Bearer::new("local", token)).collect();
         let http = Http::bind(&self.host, self.port, bearers).into_diagnostic()?;
         if token.is_none() && !http.address().ip().is_loopback() {
             tracing::warn!("whoever can reach this port can query the data: set {TOKEN_VARIABLE}");
@@ -194,6 +193,46 @@ impl UnmanagedFlags {
             bail!("`{flag}` cannot be used with `--service-config`");
         }
         Ok(())
+    }
+}
+
+/// How to register a managed `service` on stdio with a client.
+pub(super) fn registration(service: &str, settings: &Settings) -> String {
+    banner::stdio(&managed_command(service, settings), home_variable().as_slice())
+}
+
+pub(super) fn managed_command(service: &str, settings: &Settings) -> Vec<String> {
+    let Settings { project, service_config, profile, preset, agent_profile } = settings;
+    let flags = [
+        ("--service-config", Some(absolute(service_config))),
+        ("--profile", profile.clone()),
+        ("--policy-preset", preset.clone()),
+        ("--agent-profile", agent_profile.as_deref().map(absolute)),
+    ];
+    let given = flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
+    command_start(service, project).into_iter().chain(given.flatten()).collect()
+}
+
+/// A client starts the server in a folder and with a `PATH` of its own, so paths are absolute.
+fn command_start(service: &str, project: &Path) -> Vec<String> {
+    let program = env::current_exe().map_or_else(|_| "wren".into(), |path| absolute(&path));
+    vec![program, "serve".into(), service.into(), "--project".into(), absolute(project)]
+}
+
+/// An audit log can be continued only with its key, and clients pass on little of the environment.
+pub(super) fn home_variable() -> Option<(&'static str, String)> {
+    env::var_os("WREN_HOME").and(project::home().ok()).map(|home| ("WREN_HOME", absolute(&home)))
+}
+
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}
+
+pub(super) fn token_in(variable: &str) -> miette::Result<Option<String>> {
+    match env::var(variable) {
+        Err(env::VarError::NotPresent) => Ok(None),
+        Ok(token) if !token.trim().is_empty() && token.is_ascii() => Ok(Some(token.trim().into())),
+        Ok(_) | Err(_) => bail!("`{variable}` is set, but is empty or not ASCII"),
     }
 }
 

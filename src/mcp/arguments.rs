@@ -25,6 +25,7 @@ pub enum Kind {
     /// With its default.
     Count(Option<usize>),
     Flag,
+    Object(&'static [Parameter]),
 }
 
 pub const SQL: Parameter =
@@ -63,29 +64,31 @@ pub const QUERY_CUBE: Listing = Listing {
 
 impl Listing {
     pub fn tool(&self) -> Tool {
-        let properties = self.parameters.iter().map(|Parameter(name, kind, description)| {
-            let mut schema = object(match kind {
-                Kind::RequiredText | Kind::Text => json!({"type": "string"}),
-                Kind::Texts => json!({"type": "array", "items": {"type": "string"}}),
-                Kind::Count(None) => json!({"type": "integer", "minimum": 0}),
-                Kind::Count(default) => {
-                    json!({"type": "integer", "minimum": 0, "default": default})
-                }
-                Kind::Flag => json!({"type": "boolean", "default": false}),
-            });
-            schema.insert("description".into(), json!(description));
-            ((*name).to_owned(), Value::from(schema))
-        });
-        let mut schema =
-            object(json!({"type": "object", "properties": Value::from_iter(properties)}));
-        let required = self.parameters.iter().filter(|it| matches!(it.1, Kind::RequiredText));
-        let required: Vec<_> = required.map(|parameter| parameter.0).collect();
-        schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
         let hints = ToolAnnotations::with_title(self.title).read_only(true).open_world(false);
-        Tool::new(self.name, self.description, schema)
+        Tool::new(self.name, self.description, schema_of(self.parameters))
             .with_title(self.title)
             .with_annotations(hints)
     }
+}
+
+fn schema_of(parameters: &[Parameter]) -> JsonObject {
+    let properties = parameters.iter().map(|Parameter(name, kind, description)| {
+        let mut schema = object(match kind {
+            Kind::RequiredText | Kind::Text => json!({"type": "string"}),
+            Kind::Texts => json!({"type": "array", "items": {"type": "string"}}),
+            Kind::Count(None) => json!({"type": "integer", "minimum": 0}),
+            Kind::Count(default) => json!({"type": "integer", "minimum": 0, "default": default}),
+            Kind::Flag => json!({"type": "boolean", "default": false}),
+            Kind::Object(fields) => schema_of(fields).into(),
+        });
+        schema.insert("description".into(), json!(description));
+        ((*name).to_owned(), Value::from(schema))
+    });
+    let mut schema = object(json!({"type": "object", "properties": Value::from_iter(properties)}));
+    let required = parameters.iter().filter(|it| matches!(it.1, Kind::RequiredText));
+    let required: Vec<_> = required.map(|parameter| parameter.0).collect();
+    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
+    schema
 }
 
 /// What is wrong with a call's arguments, in words for its caller.

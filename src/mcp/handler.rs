@@ -1,12 +1,13 @@
 //! One client's connection to a [`Server`]: threads, cancellation and change notices.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
     Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, Resource, ServerConfig, SubscriptionFilter, Tool,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, Resource, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -77,6 +78,19 @@ impl Handler {
         working.await.map_err(|_| ErrorData::internal_error("the call was lost", None))
     }
 
+    /// It goes by the clock, so it tells nothing of what the call is doing.
+    async fn report_progress(&self, context: &Request) -> Infallible {
+        let asked = context.meta.get_progress_token().zip(self.shared.server.progress_interval());
+        let Some((token, interval)) = asked else { return std::future::pending().await };
+        let mut elapsed = 0.0;
+        loop {
+            let progress = ProgressNotificationParam::new(token.clone(), elapsed);
+            drop(context.peer.notify_progress(progress).await);
+            tokio::time::sleep(interval).await;
+            elapsed += interval.as_secs_f64();
+        }
+    }
+
     fn listings(&self) -> Listings {
         let (server, who) = (Arc::clone(&self.shared.server), self.caller.as_deref());
         Listings {
@@ -121,6 +135,7 @@ impl ServerHandler for Handler {
                 answering.await
             }
             result = &mut answering => result,
+            never = self.report_progress(&context) => match never {},
         };
         result.map(Into::into)
     }

@@ -1,41 +1,83 @@
 //! The managed server: every tool call goes through the gateway.
 
-use rmcp::model::{CallToolResult, ContentBlock, ServerCapabilities, Tool};
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolResult, ContentBlock, Resource, ResourceContents, ServerCapabilities, Tool,
+};
+use serde::Deserialize;
 
-use super::tools;
-use super::{Server, Who};
-use crate::gateway::{Call, Gateway, Reply};
+use super::{Server, Who, sessions, tools};
+use crate::gateway::{Call, Gateway, Refusal, Reply, Visit};
+use crate::policy::Role;
+use crate::session::{Done, Sessions, Turn, is_wrapped};
 
 pub struct Managed {
     gateway: Gateway,
+    sessions: Sessions<()>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RunSql {
+    sql: String,
+    limit: Option<usize>,
 }
 
 impl Managed {
     pub fn new(gateway: Gateway) -> Self {
-        let server = Self { gateway };
-        if server.tools(None).is_empty() {
+        if tools::listed(&gateway).is_empty() {
             tracing::warn!("the policy permits no tool: allow `invoke_tool` for `run_sql`");
         }
-        server
+        Self { gateway, sessions: Sessions::new(Role::Planner) }
     }
 }
 
 impl Server for Managed {
     fn capabilities(&self) -> ServerCapabilities {
-        ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build()
+        capabilities()
     }
 
     fn tools(&self, _: Who<'_>) -> Vec<Tool> {
-        tools::listed(&self.gateway)
+        [tools::listed(&self.gateway), sessions::tools(&self.gateway, &[])].concat()
     }
 
     fn call(&self, _: Who<'_>, call: &Call) -> CallToolResult {
-        tool_result(tools::call(&self.gateway, call))
+        let Self { gateway, sessions } = self;
+        tool_result(match call.tool == "run_sql" && is_wrapped(call) {
+            true => sessions.task(gateway, call, run_in_session),
+            false => sessions.call(gateway, call).unwrap_or_else(|| tools::call(gateway, call)),
+        })
+    }
+
+    fn resources(&self, _: Who<'_>) -> Vec<Resource> {
+        sessions::resources(&self.gateway)
+    }
+
+    fn read(&self, _: Who<'_>, uri: &str) -> Result<ResourceContents, ErrorData> {
+        sessions::read(&self.gateway, &self.sessions, uri)
     }
 
     fn reload(&self) -> Result<(), String> {
         self.gateway.reload().map_err(|error| error.to_string())
     }
+}
+
+fn run_in_session(
+    visit: &mut Visit<'_>,
+    turn: &Turn<'_, ()>,
+    RunSql { sql, limit }: RunSql,
+) -> Result<Done<()>, Refusal> {
+    let (checker, tool) = (visit.version().checker(), &visit.call().tool);
+    let caller = turn.session.caller(checker, Role::Planner, turn.capability);
+    let mut task = visit.admit(checker, &caller, tool)?;
+    let statement = task.check(&sql)?;
+    let table = task.fetch(&statement, statement.plan().columns(), turn.shape, limit)?;
+    Ok(table.into_answer().into())
+}
+
+pub(super) fn capabilities() -> ServerCapabilities {
+    let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+    tools.enable_resources().enable_resources_list_changed().build()
 }
 
 pub(super) fn tool_result(reply: Reply) -> CallToolResult {

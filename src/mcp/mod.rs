@@ -1,5 +1,6 @@
 //! The Model Context Protocol: tools on top of the gateway, and the transports under them.
 
+mod agent;
 mod arguments;
 pub mod banner;
 mod describing;
@@ -8,6 +9,7 @@ mod http;
 mod managed;
 mod serve;
 mod server;
+mod sessions;
 mod stdio;
 mod tools;
 mod unmanaged;

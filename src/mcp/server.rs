@@ -1,5 +1,7 @@
 //! What a server offers, apart from how the protocol carries it.
 
+use std::time::Duration;
+
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolResult, GetPromptResult, JsonObject, Prompt, Resource, ResourceContents,
@@ -24,6 +26,11 @@ pub trait Server: Send + Sync + 'static {
     }
 
     fn capabilities(&self) -> ServerCapabilities;
+
+    /// How often a client that asks for progress is told that its call still runs.
+    fn progress_interval(&self) -> Option<Duration> {
+        None
+    }
 
     fn tools(&self, who: Who<'_>) -> Vec<Tool>;
 

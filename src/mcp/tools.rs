@@ -2,8 +2,9 @@
 
 use rmcp::model::{Tool, object};
 
-use super::arguments::{Arguments, Invalid, Listing, QUERY_CUBE, ROW_LIMIT, SQL};
+use super::arguments::{Arguments, Invalid, Kind, Listing, Parameter, QUERY_CUBE, ROW_LIMIT, SQL};
 use super::describing::{self, Describing, Library};
+use super::sessions::{CAPABILITY, REQUEST_ID, REVISION, SESSION_ID, in_session};
 use crate::gateway::{Answer, Call, Gateway, Refusal, Reply, Task};
 use crate::policy::Documents;
 
@@ -23,7 +24,11 @@ static TOOLS: [Definition; 4] = [
                 returns rows, evidence and a signed receipt. If `status` is `rejected`, fix the \
                 statement as `hint` says, or send `suggested_sql`. If it is `denied`, the data is \
                 not for you: do not try another way to reach it.",
-            parameters: &[SQL, ROW_LIMIT],
+            parameters: &[
+                Parameter("sql", Kind::Text, "One query over model and view names. Needed."),
+                ROW_LIMIT,
+                in_session(&[SESSION_ID, REQUEST_ID, REVISION, CAPABILITY, SQL, ROW_LIMIT]),
+            ],
         },
         needs: Documents::None,
         work: |task, arguments| {

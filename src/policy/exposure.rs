@@ -45,10 +45,14 @@ pub enum Documents {
 
 impl Documents {
     pub fn decide(self, access: &Access) -> Decision {
+        Decision::all(self.questions().map(|it| access.decide(it)))
+    }
+
+    pub fn questions(self) -> impl Iterator<Item = Question> {
         let structure =
             matches!(self, Self::Structure | Self::Both).then(Question::receive_structure);
         let rules = matches!(self, Self::Rules | Self::Both).then(Question::receive_rules);
-        Decision::all(structure.into_iter().chain(rules).map(|it| access.decide(it)))
+        structure.into_iter().chain(rules)
     }
 }
 

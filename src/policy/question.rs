@@ -74,7 +74,7 @@ impl Question {
         Self::new("receive_metadata", "schema.structure", "structure")
     }
 
-    pub fn receive_rules() -> Self {
+    pub(super) fn receive_rules() -> Self {
         Self::new("receive_metadata", "knowledge.rules", "rules")
     }
 

@@ -221,7 +221,9 @@ impl Observer<'_> {
 fn date(expr: &Expr) -> Option<&Name> {
     match expr {
         Expr::Literal(Literal::Text(text)) => {
-            text.get(..10)?.parse::<jiff::civil::Date>().ok().map(|_| text)
+            // The text goes into evidence, and its reader may not be its writer.
+            let is_plain = text.chars().all(|it| it.is_ascii_digit() || " -+:.TZ".contains(it));
+            text.get(..10)?.parse::<jiff::civil::Date>().ok().filter(|_| is_plain).map(|_| text)
         }
         Expr::Op(Op::Cast { .. }, operands) => date(operands.first()?),
         _ => None,

@@ -1,5 +1,6 @@
 //! Integration tests, in one binary so that they link once.
 #![cfg(test)]
+mod agent;
 mod audit;
 mod cli;
 mod demo;

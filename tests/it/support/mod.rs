@@ -1,12 +1,14 @@
 //! The real binary, on a private copy of the sample shop.
 
 mod client;
+mod model;
 mod server;
 mod shop;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, reply_in};
+pub use model::{Model, Say};
 pub use server::Server;
 pub use shop::{Run, Shop, run, wren};
 

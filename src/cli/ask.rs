@@ -1,0 +1,114 @@
+//! `wren ask`: a question to the agent service, from a terminal.
+
+use std::process::{self, ExitCode};
+use std::sync::Arc;
+use std::{io, thread};
+
+use miette::{IntoDiagnostic, miette};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tabled::settings::Alignment;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::offline::Files;
+use super::output::{self, finish, note, one_line, print, table};
+use super::{Failure, Outcome};
+use crate::agent::Agent;
+use crate::engine::Cancel;
+use crate::gateway::{Call, Gateway, Reply};
+use crate::project;
+
+/// What shells report for a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The question, in words
+    question: String,
+    /// Print the reply as an MCP client gets it, with its evidence and receipt
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    files: Files,
+}
+
+/// The parts of a reply that a terminal shows.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Shown {
+    columns: Vec<String>,
+    rows: Vec<Map<String, Value>>,
+    truncated: bool,
+    text: Option<String>,
+    question: Option<String>,
+    continuation_ref: Option<String>,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let agent = Agent::new(Gateway::start(args.files.settings()?, &project::home()?, "ask")?)?;
+    let running = cancel_on_interrupt().into_diagnostic()?;
+    let (mut tool, mut arguments) = ("ask_data", json!({"question": args.question}));
+    loop {
+        let call = Call::new(tool, serde_json::from_value(arguments).into_diagnostic()?);
+        *running.lock() = Some(call.cancel.clone());
+        let reply = agent.call(&call);
+        *running.lock() = None;
+
+        let shown: Shown = serde_json::from_str(reply.without_receipt()).into_diagnostic()?;
+        if args.json {
+            let is_answered = reply.refusal().is_none() && shown.question.is_none();
+            finish(reply.into_json())?;
+            return Ok(if is_answered { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
+        check(&reply)?;
+        let Some(question) = &shown.question else { return shown.print() };
+        let answer = output::ask(question)?;
+        if answer.trim().is_empty() {
+            return Err(miette!("the question needs clarification, and none was given").into());
+        }
+        tool = "continue_task";
+        arguments = json!({"continuation_ref": shown.continuation_ref, "answer": answer});
+    }
+}
+
+fn check(reply: &Reply) -> Result<(), Failure> {
+    let Some(refusal) = reply.refusal() else { return Ok(()) };
+    let help = "`wren audit log` lists each step that was tried";
+    Err(miette!(help = help, "{} [{}]", refusal.hint, refusal.code).into())
+}
+
+impl Shown {
+    fn print(self) -> Outcome {
+        if let Some(text) = self.text {
+            return finish(text.trim_end());
+        }
+        let cell = |row: &Map<String, Value>, column: &String| match row.get(column) {
+            None | Some(Value::Null) => "NULL".into(),
+            Some(Value::String(text)) => one_line(text),
+            Some(other) => one_line(&other.to_string()),
+        };
+        let heading = self.columns.iter().map(|column| one_line(column)).collect();
+        let rows =
+            self.rows.iter().map(|row| self.columns.iter().map(|it| cell(row, it)).collect());
+        print(|out| table(out, [heading].into_iter().chain(rows).collect(), Alignment::right()))?;
+        if self.truncated {
+            note("There are more rows than these.");
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Ctrl-C cancels the call in the returned slot, so that it still gets its record.
+fn cancel_on_interrupt() -> io::Result<Arc<Mutex<Option<Cancel>>>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let mut interrupts = runtime.block_on(async { signal(SignalKind::interrupt()) })?;
+    let slot = Arc::<Mutex<Option<Cancel>>>::default();
+    let running = Arc::clone(&slot);
+    thread::Builder::new().spawn(move || {
+        while runtime.block_on(interrupts.recv()).is_some() {
+            running.lock().take().unwrap_or_else(|| process::exit(INTERRUPTED)).cancel();
+        }
+    })?;
+    Ok(slot)
+}
