@@ -16,8 +16,8 @@ const PAGES: usize = 4;
 pub const REMINDER: &str = "The asker never sees your words. Call one of the tools.";
 
 const INSTRUCTIONS: &str = "\
-You answer a question about a company's data by writing one read-only DuckDB query over the models \
-and views below. Reply only with tool calls: the asker gets the rows, and never your words or SQL.
+You answer a question about a company's data by writing one read-only query over the models and \
+views below. Reply only with tool calls: the asker gets the rows, and never your words or SQL.
 
 - Usually call `answer` at once. Use `explore` only if you must see values first, and \
 `read_context` if a model that you need is not described here.
@@ -47,7 +47,8 @@ pub fn system(job: &Job<'_, '_>) -> String {
     });
     let subject = statements.take(1).fold(job.thread.asked(), |words, sql| words + "\n" + sql);
     let brief = job.worker.context().brief(&subject, budget(job.checker));
-    format!("{INSTRUCTIONS}{limits}\n{}", brief.text)
+    let dialect = job.checker.catalog().dialect();
+    format!("{INSTRUCTIONS}{limits}- Write SQL in the {dialect:?} dialect.\n\n{}", brief.text)
 }
 
 pub fn question(job: &Job<'_, '_>) -> String {

@@ -26,7 +26,7 @@ const FOLDER: &str = "wren-demo";
 const ANSWERED: &str = "SELECT channel, sum(amount) AS revenue FROM orders
 WHERE NOT is_test AND status IN ('paid', 'shipped') GROUP BY channel ORDER BY revenue DESC";
 const REJECTED: &str = "SELECT sum(amount) AS revenue FROM orders";
-const SAVED: &str = "How many units did each category sell?";
+const SAVED: &str = "How much did we sell each month?";
 const DENIED: &str = "SELECT name FROM customers WHERE email LIKE 'a%'";
 
 pub fn run() -> Outcome {

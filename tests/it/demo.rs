@@ -18,7 +18,9 @@ fn the_demo_overwrites_nothing_and_ends_with_a_command_that_works() {
     assert_eq!((demo.code, demo.stderr.as_str()), (0, ""), "{}", demo.stdout);
     assert_eq!(fs::read_to_string(folder.join("wren-demo")).unwrap(), "mine");
     assert!(folder.join("wren-demo-2/data/shop.duckdb").is_file());
-    for part in ["completed", "exclude-test-orders: satisfied", "IS NOT TRUE", "status   denied"] {
+    for part in
+        ["completed", "exclude-test-orders: satisfied", "IS NOT TRUE", "status   denied", "| c2"]
+    {
         assert!(demo.stdout.contains(part), "{part} is not in {}", demo.stdout);
     }
 

@@ -15,7 +15,7 @@ fn ask_prints_a_table_or_the_reply_and_needs_no_model_for_a_saved_question() {
     let shop = Shop::new();
     let table = run(shop.wren(&["ask", SAVED]));
     let heading: Vec<_> = table.stdout.lines().next().unwrap().split_whitespace().collect();
-    assert_eq!((table.code, heading), (0, vec!["category", "units"]), "{table:?}");
+    assert_eq!((table.code, heading), (0, vec!["month", "revenue"]), "{table:?}");
     let reply: Value =
         serde_json::from_str(&run(shop.wren(&["ask", "--json", SAVED])).stdout).unwrap();
     assert_eq!(shop.facts_of(&reply)["row_count"], table.stdout.lines().count() - 1);

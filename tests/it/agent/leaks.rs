@@ -26,7 +26,7 @@ columns:
     );
     shop.replace("knowledge/rules/sales.md", "no-double-counting", "zzrule");
     shop.append("knowledge/rules/sales.md", "\nMind zzruleprose, and never read `zzdenied`.\n");
-    shop.replace("knowledge/sql/units-per-category.md", "AS i", "AS i /* zzsaved */");
+    shop.replace("knowledge/sql/revenue-per-month.md", "AS month", "AS month /* zzsaved */");
     service
 }
 
@@ -111,7 +111,7 @@ fn check(preset: &str, allowed: &[&str]) {
     assert_eq!(markers(&got), allowed.iter().copied().collect(), "{got}");
     assert!(!got.contains("example.") && !got.contains("GROUP BY 1 ORDER BY 1"), "{got}");
     assert!(shown.contains("zzcolumn") && shown.contains("zzruleprose"));
-    for denied in ["zzdenied", "zzconcealed", "email", "Personal mailbox"] {
+    for denied in ["zzdenied", "zzconcealed", "email_domain", "phone", "Personal mailbox"] {
         assert!(!shown.contains(denied), "{denied} is in {shown}");
     }
 }

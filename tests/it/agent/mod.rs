@@ -20,7 +20,7 @@ const REVENUE: &str =
     "SELECT channel, sum(amount) AS revenue FROM completed_sales GROUP BY 1 ORDER BY 1";
 /// Breaks two rules.
 const CARELESS: &str = "SELECT channel, sum(amount) AS revenue FROM orders GROUP BY 1 ORDER BY 1";
-const SAVED: &str = "How many units did each category sell?";
+const SAVED: &str = "How much did we sell each month?";
 
 /// The shop, with its `private_model` on loopback.
 struct Service {

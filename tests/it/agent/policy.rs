@@ -90,7 +90,7 @@ fn the_worker_neither_sees_nor_explores_what_the_asker_may_not_receive() {
     assert_eq!(service.steps(&reply), ["worker.explore denied", "ask_data denied"]);
     assert_eq!(service.shop.facts_of(&reply)["policies"], json!(["policy.cedar#policy1"]));
     let [request] = &service.model.heard()[..] else { panic!("the denial did not end the task") };
-    assert!(!request.body["messages"][0].to_string().contains("wholesale"));
+    assert!(!request.body["messages"][0].to_string().contains("consumer"));
 }
 
 #[test]

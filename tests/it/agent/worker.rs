@@ -41,9 +41,9 @@ fn a_saved_question_makes_no_model_call() {
         "version: 1\npairs:\n- {nl: 有多少客戶？, sql: SELECT count(*) AS 客戶 FROM customers}";
     service.shop.write("queries.yml", older);
     let mut client = service.serve("hidden");
-    for question in [SAVED, "  how many UNITS did\neach category sell "] {
+    for question in [SAVED, "  how MUCH did we\nsell  each month "] {
         let reply = ask(&mut client, question);
-        assert_eq!(reply["columns"], json!(["category", "units"]), "{reply}");
+        assert_eq!(reply["columns"], json!(["month", "c2"]), "{reply}");
         assert_eq!(service.steps(&reply), ["saved_query completed", "ask_data completed"]);
     }
     assert_eq!(ask(&mut client, "有多少客戶")["rows"], json!([{"客戶": 12}]));
