@@ -32,15 +32,11 @@ impl Lineage {
         let tokens = statement.tokens();
         let is_tainted = |query, index| plan.inputs(query, index).iter().any(is_denied);
         let mut seen = foldhash::HashSet::default();
-        let mention =
-            plan.mentions().iter().filter(|(col, _)| seen.insert(*col)).find(|(col, _)| match plan
-                [col.rel]
-                .source
-                .query()
-            {
-                Some(query) => is_tainted(query, col.index),
-                None => is_denied(col),
-            });
+        let is_cause = |col: &Col| match plan[col.rel].source.query() {
+            Some(query) => is_tainted(query, col.index),
+            None => is_denied(col),
+        };
+        let mention = plan.mentions().iter().find(|(col, _)| seen.insert(*col) && is_cause(col));
         Err(Denial {
             error: Error::unavailable_column()
                 .at(mention.and_then(|(_, at)| tokens.bytes(tokens.name(*at)))),

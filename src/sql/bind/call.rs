@@ -258,7 +258,7 @@ impl<'a> Binder<'a> {
             ("comprehension", [list, result, test @ ..]) => {
                 let (mut list, result) = (self.expr(list)?, self.expr(result)?);
                 if let Some(test) = self.optional(test.first().copied())? {
-                    let counts = matches!(&test, Expr::Op(Op::Lambda(parameters), _) if parameters.len() > 1);
+                    let counts = matches!(&test, Expr::Op(Op::Lambda(ids), _) if ids.len() > 1);
                     refuse(counts, "a comprehension with both an index and `IF`")?;
                     list = self.builtin("list_filter", vec![list, test])?;
                 }

@@ -5,7 +5,7 @@ use sqlparser::ast;
 use super::{Binder, name_parts, refuse};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
-use crate::sql::parse::INTERNAL;
+use crate::sql::parse::is_marker;
 use crate::sql::plan::{Expr, Literal, Op, Subquery, SubqueryKind};
 use crate::sql::{Error, Result, TokenId};
 
@@ -258,8 +258,7 @@ impl<'a> Binder<'a> {
                     Expr::Op(Op::Index, vec![value, self.expr(index)?])
                 }
                 Subscript(ast::Subscript::Slice { lower_bound, upper_bound, stride }) => {
-                    let is_open = |end: &&ast::Expr| matches!(end, ast::Expr::Identifier(name) if name.quote_style == Some(INTERNAL));
-                    let end = upper_bound.as_ref().filter(|end| !is_open(end));
+                    let end = upper_bound.as_ref().filter(|end| !is_marker(end));
                     let bounds = [lower_bound.as_ref(), end, stride.as_ref()];
                     let mut operands = vec![value];
                     operands.extend(self.exprs(bounds.into_iter().flatten())?);

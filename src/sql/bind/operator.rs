@@ -69,16 +69,27 @@ impl<'a> Binder<'a> {
         op: &Binary,
         right: &'a ast::Expr,
     ) -> Result<Expr> {
+        let bound = if *op == Binary::And { Op::And } else { Op::Or };
         let (mut pending, mut operands) = (vec![right, left], Vec::new());
         while let Some(next) = pending.pop() {
             match unbracketed(next) {
                 ast::Expr::BinaryOp { left, op: same, right } if same == op => {
                     pending.extend([&**right, &**left])
                 }
-                operand => operands.push(self.expr(operand)?),
+                operand => {
+                    let value = self.expr(operand)?;
+                    // An alias may be a group key, which the engine would lose in a longer chain.
+                    let may_be_key = self.context.frame.may_aggregate
+                        && value.as_op().is_some_and(|(inner, _)| *inner == bound);
+                    operands.push(if may_be_key {
+                        Expr::Op(Op::Coalesce, vec![value])
+                    } else {
+                        value
+                    });
+                }
             }
         }
-        Ok(Expr::Op(if *op == Binary::And { Op::And } else { Op::Or }, operands))
+        Ok(Expr::Op(bound, operands))
     }
 
     pub(super) fn unary(&mut self, op: &Unary, operand: &'a ast::Expr) -> Result<Expr> {

@@ -8,7 +8,7 @@ use super::query::within_width;
 use super::{Binder, names, refuse, single_name};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
-use crate::sql::parse::INTERNAL;
+use crate::sql::parse::is_marker;
 use crate::sql::plan::{Call, Expr, From, Grouping, Key, Literal, Op, QueryId, RelId, Select};
 use crate::sql::{Error, Result};
 
@@ -127,7 +127,7 @@ impl<'a> Binder<'a> {
 
     /// Every combination of one value from each list. An empty name ends a list.
     fn headings(&mut self, on: &[Expr], values: &'a [ast::ExprWithAlias]) -> Result<Vec<Heading>> {
-        let ends_list = |value: &ast::ExprWithAlias| matches!(&value.expr, ast::Expr::Identifier(name) if name.quote_style == Some(INTERNAL));
+        let ends_list = |value: &ast::ExprWithAlias| is_marker(&value.expr);
         let mut headings = Vec::new();
         for (position, (column, list)) in on.iter().zip(values.split(ends_list)).enumerate() {
             let own =

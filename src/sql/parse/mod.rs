@@ -20,7 +20,7 @@ use std::ops::Range;
 
 pub use layout::Clause;
 pub use mentions::{Fragment, Reference, Word, words};
-pub(super) use prefix::INTERNAL;
+pub(super) use prefix::{INTERNAL, is_marker};
 pub(super) use rewrite::Extras;
 use sqlparser::ast;
 use sqlparser::parser::{Parser, ParserError};

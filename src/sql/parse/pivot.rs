@@ -91,7 +91,7 @@ impl Rewriter<'_> {
         let mut lists = Vec::new();
         self.emit(pivot, "FOR (");
         while start < end || lists.is_empty() {
-            // DuckDB would take an operator's `IN` for part of an expression, and look up its values.
+            // After an operator, DuckDB takes `IN` for part of the expression.
             let word = tokens.scan(start, |at| match tokens.shape(at) {
                 Shape::Operator => tokens.word(at) != "::",
                 shape => matches!(shape, Shape::Comma | Shape::Word(Keyword::IN)),

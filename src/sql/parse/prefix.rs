@@ -18,6 +18,11 @@ type Result<T> = std::result::Result<T, ParserError>;
 
 pub const INTERNAL: char = '\0';
 
+/// Whether this is a name that the parser front put in to mark a place.
+pub fn is_marker(expr: &Expr) -> bool {
+    matches!(expr, Expr::Identifier(name) if name.quote_style == Some(INTERNAL))
+}
+
 const UNITS: &str = "year month day hour minute second millisecond microsecond week quarter \
     decade century centuries millennium millennia";
 

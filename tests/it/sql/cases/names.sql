@@ -28,6 +28,7 @@ SELECT b, sum(a) AS a FROM t GROUP BY b ORDER BY a, b
 SELECT b, sum(a) AS a FROM t GROUP BY b ORDER BY sum(a), b
 SELECT b, sum(a) AS total, total * 2 AS twice, rank() OVER (ORDER BY total) AS r FROM t GROUP BY b
 SELECT b, sum(a) AS total, total / sum(total) OVER () AS share FROM t GROUP BY b
+SELECT a > 1 AND b > 10 AS n, n AND count(*) > 1 AS m FROM t GROUP BY n HAVING n AND count(*) > 0
 SELECT a + 1 AS n, sum(n) AS total FROM t GROUP BY n
 SELECT a, row_number() OVER (ORDER BY a DESC) AS b FROM t QUALIFY b = 20
 SELECT a, row_number() OVER (ORDER BY a DESC) AS n FROM t QUALIFY n = 1
