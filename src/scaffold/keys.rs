@@ -119,16 +119,19 @@ impl Finder<'_> {
     /// one, else by its last words, as in `billing_address_id`.
     fn target(&self, model: ModelId, column: usize) -> Option<ModelId> {
         let stem = stem(self.spellings.get(model.0)?.columns.get(column)?)?;
+        let own = &self.spellings.get(model.0)?.table;
+        let name = words(&self.project[model].columns.get(column)?.name);
+        let tails: Vec<_> =
+            (1..name.len()).filter_map(|at| Some(name.get(at..)?.concat())).collect();
         let tests: [&dyn Fn(&str) -> bool; 3] = [
             &|table| table == stem,
-            &|table| stem.len() >= SHORTEST_STEM && table.starts_with(stem),
+            // Further along, `linenumber` is not the key of `lineitem`.
             &|table| {
-                let name = self.project[model].columns.get(column).map(|it| words(&it.name));
-                let ends =
-                    |from: &[String]| self::stem(&from.concat()).is_some_and(|it| it == table);
-                name.is_some_and(|name| (1..name.len()).filter_map(|at| name.get(at..)).any(ends))
-                    && self.spellings.get(model.0).is_some_and(|own| own.table != table)
+                stem.len() >= SHORTEST_STEM
+                    && table.starts_with(stem)
+                    && (table != own || column == 0)
             },
+            &|table| table != own && tails.iter().any(|tail| self::stem(tail) == Some(table)),
         ];
         let matches = tests.iter().map(|is_named| {
             let tables = self.spellings.iter().enumerate();
