@@ -82,7 +82,11 @@ fn a_database_becomes_a_governed_server() {
     assert_eq!(each(&made["keys"], spelt), ["people(no)"]);
     assert_eq!(each(&made["relationships"], |it| spelt(&it["from"])), ["sales(buyer)"]);
     assert!(made["notes"][0].as_str().unwrap().contains("main.leak"), "{made}");
-    assert!(fs::read_to_string(site.path("new/models/sales/metadata.yml")).unwrap().contains("With tax"));
+    assert!(
+        fs::read_to_string(site.path("new/models/sales/metadata.yml"))
+            .unwrap()
+            .contains("With tax")
+    );
 
     // The commented rule works as it says, and the project can move with its data.
     let rules = site.path("new/knowledge/rules/rules.md");
@@ -109,7 +113,12 @@ fn a_key_needs_both_its_name_and_its_data() {
          CREATE TABLE events AS FROM (VALUES (1), (1)) t(id)",
     );
     let made = site.init(&["data"]);
-    let keys = ["categories(id)?", "customer(c_custkey)?", "order_lines(order_id, line_no)?", "orders(OrderID)?"];
+    let keys = [
+        "categories(id)?",
+        "customer(c_custkey)?",
+        "order_lines(order_id, line_no)?",
+        "orders(OrderID)?",
+    ];
     assert_eq!(each(&made["keys"], spelt), keys);
     let links = each(&made["relationships"], |it| spelt(&it["from"]) + &spelt(&it["to"]));
     let expected = [
@@ -119,7 +128,10 @@ fn a_key_needs_both_its_name_and_its_data() {
     ];
     assert_eq!(links, expected);
     let notes = made["notes"].to_string();
-    assert!(notes.contains("`events(id)` is no key") && notes.contains("`orders(category_id)`"), "{notes}");
+    assert!(
+        notes.contains("`events(id)` is no key") && notes.contains("`orders(category_id)`"),
+        "{notes}"
+    );
 }
 
 #[test]
@@ -128,7 +140,7 @@ fn any_name_that_a_database_allows_works() {
         r#"CREATE SCHEMA old; CREATE TABLE t (id INT); CREATE TABLE old."T" (id INT);
            CREATE TABLE "../up: #1" ("null" INT, "no" INT, " a.b ""email"" " TEXT, "ünï 顧客" TEXT);
            CREATE TABLE "order" (id INT PRIMARY KEY, "select" STRUCT(city TEXT, phone TEXT));
-           CREATE TABLE "group" ("from" INT REFERENCES "order", "# mail
+           CREATE TABLE "group" ("from" INT REFERENCES "order", "a #mail
 ---" TEXT)"#,
     );
     let made = site.init(&["data"]);
@@ -146,7 +158,10 @@ fn a_folder_of_files_becomes_a_server() {
     fs::write(site.path("data/._users.csv"), "\0\0").unwrap();
     fs::write(site.path("data/broken.parquet"), "no").unwrap();
     let visits = site.path("data/visits");
-    let parts = format!("COPY (SELECT range AS id, range % 2 AS day FROM range(5)) TO '{}' (FORMAT parquet, PARTITION_BY day)", visits.display());
+    let parts = format!(
+        "COPY (SELECT range AS id, range % 2 AS day FROM range(5)) TO '{}' (FORMAT parquet, PARTITION_BY day)",
+        visits.display()
+    );
     Unrestricted::in_memory().unwrap().execute(&parts).unwrap();
 
     let made = site.init(&["data"]);
@@ -162,7 +177,8 @@ fn a_profile_is_named_and_not_copied() {
     let site = Site::with_database("CREATE TABLE t (a INT)");
     fs::create_dir(site.path("home")).unwrap();
     let profile = json!({"datasource": "duckdb", "format": "duckdb", "url": site.path("data")});
-    fs::write(site.path("home/profiles.yml"), json!({"profiles": {"dw": profile}}).to_string()).unwrap();
+    fs::write(site.path("home/profiles.yml"), json!({"profiles": {"dw": profile}}).to_string())
+        .unwrap();
     site.init(&["--profile", "dw"]);
     assert!(!fs::read_to_string(site.path("new/service.yml")).unwrap().contains("connection"));
     assert_eq!(site.serve().run_sql("FROM t")["status"], "completed");

@@ -181,3 +181,42 @@ fn the_example_policies_pass_their_suites() {
     let run = run(Shop::new().wren(&["policy", "test", "--service-config", &service, &suites]));
     assert!(run.code == 0 && run.stdout.contains("Cedar policies 6/6"), "{run:?}");
 }
+
+#[test]
+fn the_shop_passes_its_suites_and_they_cover_it() {
+    let run = run(Shop::new().wren(&["policy", "test", "--require-coverage"]));
+    assert_eq!(run.code, 0, "{run:?}");
+}
+
+#[test]
+fn deleting_any_rule_or_denied_column_of_the_shop_fails_its_suites() {
+    let project = wren::project::Project::load(&Shop::new().path("")).unwrap();
+    let fails = |shop: Shop, deleted: &str| {
+        let run = run(shop.wren(&["policy", "test"]));
+        let is_noticed =
+            run.stdout.contains("but it was allowed") || run.stdout.contains("; it was allowed");
+        assert!(run.code == 1 && is_noticed, "without {deleted}: {run:?}");
+    };
+    assert!(!project.rules.is_empty() && !project.denied_columns.is_empty());
+    for rule in &project.rules {
+        let (shop, file) = (Shop::new(), rule.place.file.to_str().unwrap());
+        let text = shop.read(file);
+        let mut lines = text.split_inclusive('\n').skip(rule.place.line as usize - 1);
+        let first = lines.next().unwrap();
+        let rest: String = lines.take_while(|line| line.starts_with("    ")).collect();
+        shop.replace(file, &format!("{first}{rest}"), "");
+        // A view that guarantees a rule that is gone would stop the project from loading.
+        for view in project.views.iter().filter(|view| view.guarantees.contains(&rule.id)) {
+            shop.replace(view.place.file.to_str().unwrap(), &format!("[{}]", rule.id), "[]");
+        }
+        fails(shop, &rule.id);
+    }
+    let denied = project.denied_columns.iter().map(|column| project.column_name(*column));
+    let denied: Vec<_> = denied.collect();
+    for column in &denied {
+        let shop = Shop::new();
+        let others: Vec<_> = denied.iter().filter(|other| *other != column).cloned().collect();
+        shop.replace(PRIVACY, &denied.join(", "), &others.join(", "));
+        fails(shop, column);
+    }
+}

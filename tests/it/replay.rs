@@ -22,9 +22,14 @@ fn replay(shop: &Shop, flags: &[&str]) -> Value {
 fn an_unchanged_project_changes_no_verdict() {
     let shop = Shop::new();
     let fails_in_the_database = "SELECT CAST(name AS INTEGER) FROM customers";
-    served(&shop, &[], &["SELECT 1", "FROM orders", "FROM customers", "SELEC", fails_in_the_database, " "]);
+    served(
+        &shop,
+        &[],
+        &["SELECT 1", "FROM orders", "FROM customers", "SELEC", fails_in_the_database, " "],
+    );
     let records = shop.records().len();
-    let expected = json!({"requests": 5, "statements": 5, "changed": [], "skipped": {"no_statement": 1}});
+    let expected =
+        json!({"requests": 5, "statements": 5, "changed": [], "skipped": {"no_statement": 1}});
     assert_eq!(replay(&shop, &[]), expected);
     assert_eq!(shop.records().len(), records);
 }
@@ -39,7 +44,8 @@ fn changes_are_listed_once_and_become_a_suite() {
     let listed = run(shop.wren(&["audit", "replay", "--write-suite", "tests/seen.yml"]));
     assert_eq!(listed.code, 1, "{listed:?}");
     insta::assert_snapshot!(listed.stdout);
-    let suite = wren::suite::Suite::parse("seen.yml".as_ref(), &shop.read("tests/seen.yml")).unwrap();
+    let suite =
+        wren::suite::Suite::parse("seen.yml".as_ref(), &shop.read("tests/seen.yml")).unwrap();
     assert_eq!(suite.cases[1].sql, region);
 
     let test = || run(shop.wren(&["policy", "test", "tests/seen.yml"])).stdout;

@@ -62,8 +62,18 @@ fn a_project_that_does_not_load_is_a_fault_too() {
     for (file, old, new, message) in [
         ("policy.cedar", ";", " when { resource.nme == \"\" };", "policy.cedar:1:"),
         ("relationships.yml", "customers]", "custmers]", "`custmers` is not a model"),
-        ("views/web_orders/metadata.yml", "statement:", "guarantees: [exclude-test-orders]\nstatement:", "guarantees"),
-        ("service.yml", "caller:", "policy_presets: {other: {policy: seed.cedar}}\ncaller:", "seed.cedar:1:"),
+        (
+            "views/web_orders/metadata.yml",
+            "statement:",
+            "guarantees: [exclude-test-orders]\nstatement:",
+            "guarantees",
+        ),
+        (
+            "service.yml",
+            "caller:",
+            "policy_presets: {other: {policy: seed.cedar}}\ncaller:",
+            "seed.cedar:1:",
+        ),
     ] {
         let shop = Shop::new();
         shop.write("seed.cedar", "permit (");

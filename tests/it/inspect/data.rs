@@ -59,7 +59,11 @@ fn a_denied_value_is_never_shown() {
     let shop = Shop::new();
     shop.replace("models/customers/metadata.yml", "primary_key: id", "primary_key: email");
     // DuckDB's own message would quote the address that is not a number.
-    shop.replace("relationships.yml", "invoices.customer_id = customers.id", "invoices.customer_id = customers.email");
+    shop.replace(
+        "relationships.yml",
+        "invoices.customer_id = customers.id",
+        "invoices.customer_id = customers.email",
+    );
     let run = check_after(&shop, "UPDATE customers SET email = 'secret@example.org'");
     assert!(faults(&run).contains("`customers.email` is not unique: 1 value"), "{run:?}");
     assert!(faults(&run).contains("cannot check relationship `invoice_payer`"), "{run:?}");

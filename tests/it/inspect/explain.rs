@@ -12,7 +12,12 @@ fn explain(shop: &Shop, sql: &str, flags: &[&str]) -> Value {
 
 fn marked<'a>(sql: &'a str, report: &Value) -> Vec<&'a str> {
     let at = |mark: &Value, end: &str| mark[end].as_u64().unwrap() as usize;
-    report["marks"].as_array().unwrap().iter().map(|it| &sql[at(it, "start")..at(it, "end")]).collect()
+    report["marks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &sql[at(it, "start")..at(it, "end")])
+        .collect()
 }
 
 #[test]
@@ -34,7 +39,9 @@ fn the_administrator_sees_what_the_preset_withholds() {
     reply.as_object_mut().unwrap().remove("receipt");
     assert_eq!(report["told"], reply);
     let repair = report["refusal"]["suggested_sql"].as_str().unwrap();
-    assert!(explain(&shop, repair, &[])["runs"].as_str().unwrap().contains(r#""shop"."main"."orders""#));
+    assert!(
+        explain(&shop, repair, &[])["runs"].as_str().unwrap().contains(r#""shop"."main"."orders""#)
+    );
 }
 
 #[test]
@@ -44,7 +51,8 @@ fn reads_tell_the_views_and_calculated_columns_on_the_way() {
     add_view(&shop, "regions", "SELECT buyer_region FROM orders WHERE NOT is_test");
     let report = explain(&shop, "SELECT buyer_region FROM regions, products", &[]);
     let reads = report["reads"].as_array().unwrap().iter();
-    let reads: Value = reads.map(|it| (it["name"].as_str().unwrap(), it["through"].clone())).collect();
+    let reads: Value =
+        reads.map(|it| (it["name"].as_str().unwrap(), it["through"].clone())).collect();
     assert_eq!(reads["customers.region"], json!([["view regions", "column orders.buyer_region"]]));
     assert_eq!(reads["orders.is_test"], json!([["view regions"]]));
     assert_eq!(reads["products"], json!([[]]));
