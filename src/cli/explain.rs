@@ -79,14 +79,12 @@ fn write(out: &mut dyn Write, sql: &str, explanation: &Explanation) -> io::Resul
     };
     let results = rules.iter().map(|rule| (rule.id.as_str(), rule.result.replace('_', " ")));
     let is_moot = *ruling == Ruling::Denied;
-    let is_barred = |read: &ColumnRead| matches!(read.barred, Some(Bar::DeniedColumns(_)));
-    let is_unasked = reads.iter().any(is_barred);
     section("Why", &why(explanation))?;
     section("Reads", &aligned(reads.iter().map(|read| (read.name.as_str(), how(read)))))?;
     section(
         match refusal {
             Some(refusal) if refusal.is_by_policy() => "Policies that deny",
-            _ if is_unasked || is_moot => "Policies that admit the tool",
+            Some(refusal) if refusal.rules.is_empty() => "Policies that admit the tool",
             _ => "Policies that allow",
         },
         &explanation.policies.join("\n"),

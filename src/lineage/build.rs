@@ -14,7 +14,9 @@ use crate::sql::plan::{Col, Source};
 use crate::sql::{self, Catalog, PhysicalTable, Plan, Properties};
 
 /// A `ref_sql` that takes a table's whole row takes this made-up column along with the rest.
-const WHOLE_ROW: &str = "from";
+const MADE_UP: &str = "from";
+/// Stands for the whole row, so that a table's real column of that name is not taken for it.
+const WHOLE_ROW: &str = "*";
 
 struct Builder<'a> {
     catalog: &'a Catalog,
@@ -139,7 +141,9 @@ impl Builder<'_> {
                 {
                     let table = self.table(table);
                     let source = self.physical_column(table, column.to_ascii_lowercase_smolstr());
-                    self.link([source], node);
+                    let row = column.eq_ignore_ascii_case(MADE_UP);
+                    let row = row.then(|| self.physical_column(table, WHOLE_ROW.into()));
+                    self.link([source].into_iter().chain(row), node);
                 }
             }
         }

@@ -34,6 +34,8 @@ pub struct Replayed {
     pub asker: Asker,
     pub sql: String,
     pub before: Ruling,
+    /// A rule's fix ran in its place.
+    pub was_rewritten: bool,
     pub after: Verdict,
 }
 
@@ -46,6 +48,15 @@ pub enum Skipped {
     NoStatement,
     /// It ended for a cause other than steps 1 to 4, or its caller set a rule aside.
     NoVerdict,
+}
+
+/// What a record says of a statement.
+#[derive(PartialEq, Eq, Hash)]
+struct Seen {
+    asker: Asker,
+    sql: String,
+    ruling: Ruling,
+    was_rewritten: bool,
 }
 
 impl Replay {
@@ -68,19 +79,22 @@ impl Replay {
             }
         }
         let mut distinct = Vec::from_iter(distinct);
-        distinct.retain(|((asker, ..), _)| panel.seat(asker).is_ok());
-        let verdicts = panel.judge_all(&distinct, |((asker, sql, _), _)| (asker, sql));
-        for (((asker, sql, before), (first_record, requests)), after) in
-            distinct.into_iter().zip(verdicts)
-        {
+        distinct.retain(|(seen, _)| panel.seat(&seen.asker).is_ok());
+        let verdicts = panel.judge_all(&distinct, |(seen, _)| (&seen.asker, &seen.sql));
+        for ((seen, (first_record, requests)), after) in distinct.into_iter().zip(verdicts) {
+            let Seen { asker, sql, ruling: before, was_rewritten } = seen;
             let after = if after.ruling == before { after } else { panel.in_full(&asker, &sql) };
-            replay.statements.push(Replayed { first_record, requests, asker, sql, before, after });
+            let replayed =
+                Replayed { first_record, requests, asker, sql, before, was_rewritten, after };
+            replay.statements.push(replayed);
         }
         Ok(replay)
     }
 
     pub fn changed(&self) -> impl Iterator<Item = &Replayed> {
-        self.statements.iter().filter(|it| it.before != it.after.ruling)
+        self.statements.iter().filter(|it| {
+            it.before != it.after.ruling || it.was_rewritten != it.after.is_rewritten()
+        })
     }
 }
 
@@ -122,7 +136,7 @@ fn recorded(
     listed: &Listed,
     usual_caller: &str,
     presets: &HashMap<String, Name>,
-) -> Result<Option<(Asker, String, Ruling)>, Skipped> {
+) -> Result<Option<Seen>, Skipped> {
     let Some(facts) = &listed.facts else {
         return listed.time.map(|_| None).ok_or(Skipped::Unreadable);
     };
@@ -141,5 +155,5 @@ fn recorded(
         tool: (!worker && facts.tool != Judgement::TOOL).then(|| facts.tool.as_str().into()),
         worker,
     };
-    Ok(Some((asker, sql.to_owned(), ruling)))
+    Ok(Some(Seen { asker, sql: sql.to_owned(), ruling, was_rewritten: facts.rewritten }))
 }

@@ -50,6 +50,11 @@ impl Verdict {
         self.refusal.as_ref().map(|refusal| refusal.code)
     }
 
+    /// Whether a rule's fix would run in the statement's place.
+    pub(super) fn is_rewritten(&self) -> bool {
+        self.refusal.is_none() && !self.rules.is_empty()
+    }
+
     pub(super) fn is_denied_by_policy(&self) -> bool {
         self.refusal.as_ref().is_some_and(Refusal::is_by_policy)
     }

@@ -205,6 +205,7 @@ fn deleting_any_rule_or_denied_column_of_the_shop_fails_its_suites() {
         let first = lines.next().unwrap();
         let rest: String = lines.take_while(|line| line.starts_with("    ")).collect();
         shop.replace(file, &format!("{first}{rest}"), "");
+        shop.write(file, shop.read(file).replace("defaults:\n---", "---"));
         // A view that guarantees a rule that is gone would stop the project from loading.
         for view in project.views.iter().filter(|view| view.guarantees.contains(&rule.id)) {
             shop.replace(view.place.file.to_str().unwrap(), &format!("[{}]", rule.id), "[]");

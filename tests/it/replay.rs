@@ -77,3 +77,13 @@ fn erased_and_filtered_requests_are_left_out() {
     assert_eq!(replay(&shop, &[])["skipped"], json!({"erased": 1}));
     assert_eq!(replay(&shop, &["--decision", "denied"])["requests"], 1);
 }
+
+#[test]
+fn a_fix_that_would_now_be_applied_is_a_change() {
+    let (shop, rules) = (Shop::new(), "knowledge/rules/sales.md");
+    let anchor = "    covers: {reaching: orders, via: many_to_one}\n";
+    shop.replace(rules, anchor, "    when: aggregated\n    on_violation: apply\n");
+    served(&shop, &[], &["SELECT id FROM orders"]);
+    shop.replace(rules, "    when: aggregated\n", anchor);
+    assert_eq!(replay(&shop, &[])["changed"][0]["after"]["rules"], json!(["exclude-test-orders"]));
+}

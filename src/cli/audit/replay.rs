@@ -75,13 +75,14 @@ pub fn run(args: &Args) -> Result<bool, Failure> {
 }
 
 fn write_change(out: &mut dyn Write, change: &Replayed) -> io::Result<()> {
-    let Replayed { first_record, requests, asker, sql, before, after } = change;
+    let Replayed { first_record, requests, asker, sql, before, was_rewritten, after } = change;
+    let fix = if *was_rewritten { " with a fix" } else { "" };
     let more = if *requests > 1 { format!(" and {} more", requests - 1) } else { String::new() };
     let by = asker.caller.as_ref().map(|id| format!(", by {}", one_line(id))).unwrap_or_default();
     let after_words = one_line(&after.summary());
     writeln!(
         out,
-        "{HEADING}Record {first_record}{more}{by}{HEADING:#}: was {before}; now {after_words}"
+        "{HEADING}Record {first_record}{more}{by}{HEADING:#}: was {before}{fix}; now {after_words}"
     )?;
     offline::statement(out, sql, after.refusal.as_ref())?;
     writeln!(out)

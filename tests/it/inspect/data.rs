@@ -34,7 +34,7 @@ fn each_broken_assumption_is_counted() {
     let run = check_after(
         &Shop::new(),
         "INSERT INTO products SELECT * FROM products WHERE id IN (1, 2);
-         UPDATE order_items SET order_id = -1 WHERE id IN (1, 2, 3);
+         UPDATE order_items SET order_id = -1 WHERE id IN (SELECT id FROM order_items LIMIT 3);
          UPDATE orders SET status = 'refunded' WHERE id IN (SELECT id FROM orders ORDER BY id LIMIT 4);
          UPDATE invoices SET id = NULL, currency = 'XXX' WHERE id = (SELECT min(id) FROM invoices);
          INSERT INTO fx_rates SELECT currency, rate_date, NULL FROM fx_rates ORDER BY ALL LIMIT 1",
