@@ -23,7 +23,6 @@ mod project_service;
 mod replay;
 mod search;
 mod servers;
-mod servers;
 mod shop_cases;
 mod sql;
 mod support;
