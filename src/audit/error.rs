@@ -167,6 +167,10 @@ impl<T> At<T> for rusqlite::Result<T> {
         self.map_err(|cause| match cause.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DatabaseBusy) => Error::Locked { path: path.into() },
             Some(rusqlite::ErrorCode::NotADatabase) => Error::NotALog { path: path.into() },
+            // SQLite's message would show the path as an escaped URI.
+            Some(rusqlite::ErrorCode::CannotOpen) => {
+                Error::File { path: path.into(), cause: io::Error::other("it cannot be opened") }
+            }
             _ => Error::Database { path: path.into(), cause },
         })
     }
