@@ -39,7 +39,8 @@ impl PublicKey {
     /// The keys of a PEM file, which may hold several, and text between them.
     pub fn read(path: &Path) -> Result<Vec<Self>, Error> {
         let text = read_saved_text(path)?;
-        let lines: Vec<_> = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<_> =
+            text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).collect();
         let blocks = lines.split_inclusive(|line| line.starts_with("-----END"));
         let blocks = blocks.filter(|block| block.iter().any(|line| line.starts_with("-----")));
         let keys: Option<Vec<_>> = blocks

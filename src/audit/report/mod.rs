@@ -16,6 +16,7 @@ use flate2::write::GzEncoder;
 use self::totals::Totals;
 use super::encoding::Hash;
 use super::error::{At, Error};
+use super::event::kind;
 use super::handover::NewFile;
 use super::listed::{Listed, visible};
 use super::reader::Reader;
@@ -61,6 +62,13 @@ impl Report<'_> {
                 block.push(ROW_END);
                 if block.len() >= BLOCK_BYTES {
                     write_block(&mut out, &std::mem::take(&mut block)).at(file.path())?;
+                }
+            }
+            if totals.lacks_a_preset() {
+                // The filter left out the records that loaded these versions.
+                let loaded = Filter { kind: Some(kind::LOADED.into()), ..Filter::default() };
+                for listed in log.search(&loaded) {
+                    totals.note_preset(&listed?);
                 }
             }
             Ok(())

@@ -29,6 +29,7 @@ const DECISIONS = Object.keys(MEANINGS);
 const OTHER_EVENTS = ["started", "loaded", "sources_changed", "key", "erasure", "unreadable"];
 const PAGE_ROWS = 50;
 const MOST_NAMES = 300;
+const FEWEST_COLUMNS = 21;
 const MOST_COLUMNS = 120;
 const DAY = 86400;
 /** @type {[number, string][]} */
@@ -108,7 +109,7 @@ function drawTimeline() {
   const [width, unit] = fitting ?? PERIODS[PERIODS.length - 1];
   const origin = Math.floor(starts[0] / width) * width;
   /** @type {Counts[]} */
-  const columns = [];
+  const columns = Array.from({ length: FEWEST_COLUMNS }, () => ({}));
   for (const start of starts) {
     const index = Math.floor((start - origin) / width);
     while (columns.length <= index) columns.push({});
@@ -122,7 +123,7 @@ function drawTimeline() {
   const most = Math.max(...columns.map(sum));
   const drawn = columns.map((counts, index) => stack("column", "height", label(index), counts, most));
   const ticks = [0, (columns.length - 1) >> 1, columns.length - 1];
-  const axis = [...new Set(ticks)].map((index) => element("span", "", label(index)));
+  const axis = ticks.map((index) => element("span", "", label(index)));
   byId("period").append(`requests per ${unit}`);
   byId("timeline").append(
     element("div", "axis", figure(most)),

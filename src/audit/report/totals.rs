@@ -42,8 +42,9 @@ impl Totals {
     pub fn add(&mut self, listed: &Listed) {
         self.records += 1;
         let (Some(facts), Some(time)) = (&listed.facts, listed.time) else {
-            if let Some(Event::Loaded { version, preset, .. }) = listed.service_event() {
-                self.version(&version, listed).preset = visible(&preset).into();
+            if let Some(Event::Loaded { version, .. }) = listed.service_event() {
+                self.version(&version, listed);
+                self.note_preset(listed);
             }
             return;
         };
@@ -59,6 +60,19 @@ impl Totals {
         qualified(&facts.columns_denied).for_each(|it| under(&mut self.denied, &it));
         if facts.delivered() {
             qualified(&facts.columns_read).for_each(|it| under(&mut self.read, &it));
+        }
+    }
+
+    pub fn lacks_a_preset(&self) -> bool {
+        self.versions.values().any(|version| version.preset.is_empty())
+    }
+
+    /// Takes the preset of a version already met from the record that loaded it.
+    pub fn note_preset(&mut self, listed: &Listed) {
+        if let Some(Event::Loaded { version, preset, .. }) = listed.service_event()
+            && let Some(version) = self.versions.get_mut(&*visible(&version))
+        {
+            version.preset = visible(&preset).into();
         }
     }
 

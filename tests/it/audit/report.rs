@@ -26,6 +26,21 @@ fn the_report_gives_the_verdict_and_its_scope_without_scripts() {
 }
 
 #[test]
+fn a_filtered_report_gives_the_presets_of_its_own_versions() {
+    let site = Site::new();
+    let log = site.open();
+    for (version, preset, caller) in [("v1", "narrow", "ana"), ("v2", "generous", "bob")] {
+        let loaded =
+            Event::Loaded { version: version.into(), preset: preset.into(), sources: [].into() };
+        log.record(&[loaded], soon()).unwrap();
+        record(&log, Request { version: version.into(), ..facts(caller) }, "SELECT 1").unwrap();
+    }
+    site.output("report --log log --caller ana");
+    let page = fs::read_to_string(site.path("audit-report.html")).unwrap();
+    assert!(page.contains(r#""preset":"narrow""#) && !page.contains("generous"));
+}
+
+#[test]
 #[ignore = "needs Chromium and Playwright; .ci/audit runs it"]
 fn the_report_works_in_a_browser_and_hostile_text_stays_text() {
     let site = Site::new();
