@@ -32,7 +32,7 @@ pub struct Listed {
 
 impl Listed {
     /// What [`Self::cells`] gives.
-    pub const HEADINGS: [&str; 16] = [
+    pub const HEADINGS: [&str; 17] = [
         "record",
         "time",
         "event",
@@ -47,6 +47,7 @@ impl Listed {
         "rewritten",
         "policies",
         "session",
+        "task",
         "version",
         "text",
     ];
@@ -140,6 +141,7 @@ impl Listed {
             if facts.rewritten { "yes" } else { "" }.into(),
             facts.policies.join(", "),
             facts.session.clone().unwrap_or_default(),
+            facts.task.clone().unwrap_or_default(),
             facts.version.clone(),
             self.text(),
         ]

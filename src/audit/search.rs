@@ -22,6 +22,7 @@ pub struct Filter {
     /// Matches exactly: two callers may differ in case alone, and an erasure must not hit both.
     pub caller: Option<String>,
     pub session: Option<String>,
+    pub task: Option<String>,
     pub tool: Option<String>,
     /// Only requests whose statement ran, and whose result was released.
     pub delivered: bool,
@@ -93,6 +94,7 @@ impl Filter {
         (self.decisions.is_empty() || facts.is_some_and(|it| self.decisions.contains(&it.decision)))
             && holds(&self.caller, &|facts, id| facts.caller.id == id)
             && holds(&self.session, &|facts, id| facts.session.as_deref() == Some(id))
+            && holds(&self.task, &|facts, id| facts.task.as_deref() == Some(id))
             && holds(&self.tool, &|facts, name| same(&facts.tool, name))
             && (!self.delivered || facts.is_some_and(Request::delivered))
             && holds(&self.rule, &|facts, id| facts.rules_broken().any(|rule| same(rule, id)))

@@ -31,6 +31,9 @@ pub struct Filters {
     /// In this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Of this task: a question, and the steps taken to answer it
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
     /// That called this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
@@ -69,6 +72,7 @@ impl Filters {
             kind: self.kind.clone(),
             caller: self.caller.clone(),
             session: self.session.clone(),
+            task: self.task.clone(),
             tool: self.tool.clone(),
             delivered: self.delivered,
             decisions: self.decision.clone(),
@@ -88,6 +92,7 @@ impl Filters {
             kind,
             caller,
             session,
+            task,
             tool,
             delivered,
             decisions,
@@ -107,6 +112,7 @@ impl Filters {
             ("kind", kind),
             ("caller", caller),
             ("session", session),
+            ("task", task),
             ("tool", tool),
             ("data", delivered.then(|| "delivered".into())),
             ("decision", list(decisions.iter().map(|it| it.name().into()).collect())),

@@ -25,6 +25,7 @@ fn filters_pick_the_right_records() {
         decision: Decision::Denied,
         columns_read: [("products".into(), BTreeSet::new())].into(),
         columns_denied: [("customers".into(), BTreeSet::from(["email".into()]))].into(),
+        task: Some("t1".into()),
         ..facts("bob")
     };
     let rejected = Request {
@@ -54,6 +55,7 @@ fn filters_pick_the_right_records() {
         ("--until 2021-03-01T00:00", &[1]),
         ("--since 2021-04-01T02:00+02:00", &[4]),
         ("--caller ana", &[2, 4]),
+        ("--task t1", &[3]),
         ("--session s1", &[4]),
         ("--decision Denied,rejected", &[3, 4]),
         ("--rule no-test-orders", &[4]),

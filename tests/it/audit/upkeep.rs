@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use wren::audit::{Log, Options};
+
 use super::{Site, ask};
 
 #[test]
@@ -84,6 +86,19 @@ fn either_key_verifies_a_rotated_log_and_a_running_writer_follows() {
     }
     site.expect("verify --key old.pem --receipt late", 1, "not signed by a trusted key");
     site.expect("verify --key all.pem --receipt late --receipt early", 0, "GENUINE");
+}
+
+#[test]
+fn the_new_key_refuses_what_a_thief_of_the_old_one_writes() {
+    let site = Site::with_requests(1);
+    fs::create_dir(site.path("stolen")).unwrap();
+    site.output("copy --log log stolen/audit.sqlite");
+    site.output("key rotate --log log");
+    site.save("new.pem", site.output("key export --log log"));
+    let thief = Log::open(Options { dir: site.path("stolen"), ..site.options() }).unwrap();
+    site.save("reply", ask(&thief, "ana", "SELECT 'harmless'").unwrap());
+    site.expect("verify --log stolen --key new.pem", 1, "which you do not trust");
+    site.expect("verify --log log --key new.pem --receipt reply", 1, "record 3 differs");
 }
 
 #[test]
