@@ -83,7 +83,7 @@ fn nesting(criterion: &mut Criterion, checker: &Checker) {
             })
             .collect();
         let views: String =
-            (0..levels).map(|n| format!(" JOIN completed_sales s{n} USING (id)")).collect();
+            (0..levels).map(|n| format!(" JOIN completed_sales s{n} USING (order_id)")).collect();
         for (name, text) in [
             ("OR", format!("SELECT sum(amount) {SALES} AND {choices}TRUE{}", "))".repeat(levels))),
             ("CTEs", format!("WITH p0 AS ({SALES}){ctes} SELECT sum(amount) FROM p{levels}")),
