@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use sqlparser::ast;
 
-use super::functions::{self, Kind, Traits};
+use super::functions::{Kind, Traits};
 use super::parse::{Tokens, parse_condition, parse_expression};
 use super::storage::locate;
 use super::{Dialect, PhysicalTable, Properties, Result, Statement, Storage, quote_text};
@@ -193,6 +193,10 @@ impl Catalog {
         Some(keys)
     }
 
+    pub(super) fn default_schema(&self) -> &str {
+        self.storage.default_schema()
+    }
+
     pub(super) fn rows(&self, model: ModelId) -> Option<&Rows> {
         self.sources.get(model.0)
     }
@@ -211,7 +215,7 @@ impl Catalog {
     }
 
     pub(super) fn function(&self, name: &str) -> Option<Traits> {
-        functions::duckdb(name).or_else(|| {
+        self.dialect().function(name).or_else(|| {
             let mut allowed = self.project.allowed_functions.iter();
             match allowed.find(|function| function.name.eq_ignore_ascii_case(name))?.kind {
                 FunctionKind::Scalar => Some(Traits::opaque(Kind::Scalar)),
@@ -250,9 +254,10 @@ impl Catalog {
 
     fn renamed(&self, column: ColumnRef) -> Option<Name> {
         let ColumnKind::Expression(_) = self.project[column].kind else { return None };
-        match unbracketed(self.parsed(Definition::Column(column)).ok()?.expression().ok()?) {
+        let statement = self.parsed(Definition::Column(column)).ok()?;
+        match unbracketed(statement.expression().ok()?) {
             ast::Expr::Identifier(name) if super::bind::keyword_value(name).is_none() => {
-                Some(name.value.as_str().into())
+                Some(statement.as_written(name).into())
             }
             _ => None,
         }

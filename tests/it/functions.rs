@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use wren::engine::Numbers;
 use wren::engine::duckdb::Unrestricted;
-use wren::sql::functions::{self, Kind, Traits};
+use wren::sql::Dialect::DuckDb;
+use wren::sql::functions::{Kind, Traits};
 
 /// Calls that the parser or binder handles, and `duckdb_functions()` leaves out.
 const SPECIAL_FORMS: [(&str, &str); 9] = [
@@ -67,11 +68,11 @@ impl Lab {
         mut holds: impl FnMut(&mut Self, &Overload) -> Option<bool>,
     ) {
         let mut lab = Self::new();
-        let claimed = functions::duckdb_functions().filter(|(_, traits)| claim(*traits));
+        let claimed = DuckDb.functions().filter(|(_, traits)| claim(*traits));
         let mut untried: BTreeSet<_> = claimed.map(|(name, _)| name).collect();
         let mut wrong = Vec::new();
         for overload in lab.overloads() {
-            let traits = functions::duckdb(&overload.name);
+            let traits = DuckDb.function(&overload.name);
             if !traits.is_some_and(|traits| claim(traits.for_call(overload.parameters.len()))) {
                 continue;
             }
@@ -95,18 +96,18 @@ fn every_function_of_the_engine_is_classified_and_no_other() {
         known.insert(name.into());
     }
     let classified =
-        |name: &str| functions::duckdb(name).is_some() || functions::duckdb_forbids(name);
+        |name: &str| DuckDb.function(name).is_some() || DuckDb.forbids(name);
     let unclassified: Vec<_> = known.iter().filter(|name| !classified(name)).collect();
     assert!(unclassified.is_empty(), "{unclassified:?}");
     let invented: Vec<_> =
-        functions::duckdb_functions().filter(|(name, _)| !known.contains(*name)).collect();
+        DuckDb.functions().filter(|(name, _)| !known.contains(*name)).collect();
     assert!(invented.is_empty(), "{invented:?}");
 }
 
 #[test]
 fn kinds_and_volatility_are_the_engines() {
     for overload in Lab::new().overloads() {
-        let Some(traits) = functions::duckdb(&overload.name) else { continue };
+        let Some(traits) = DuckDb.function(&overload.name) else { continue };
         let kind = match overload.kind.as_str() {
             "macro" => continue,
             "scalar" => Kind::Scalar,
@@ -121,14 +122,14 @@ fn kinds_and_volatility_are_the_engines() {
 fn a_macro_is_classed_by_what_it_expands_to() {
     let call = regex::Regex::new(r#"(\w+)"?\("#).unwrap();
     for Overload { name, definition, .. } in Lab::new().overloads() {
-        let Some(traits) = functions::duckdb(&name).filter(|_| !definition.is_empty()) else {
+        let Some(traits) = DuckDb.function(&name).filter(|_| !definition.is_empty()) else {
             continue;
         };
         let definition = definition.to_lowercase();
         let called: Vec<_> =
             call.captures_iter(&definition).map(|found| found.extract::<1>().1[0]).collect();
         let calls = |has: fn(Traits) -> bool| {
-            called.iter().filter_map(|name| functions::duckdb(name)).any(has)
+            called.iter().filter_map(|name| DuckDb.function(name)).any(has)
         };
         assert_eq!(
             traits.kind == Kind::Aggregate,
@@ -140,7 +141,7 @@ fn a_macro_is_classed_by_what_it_expands_to() {
         assert!(!definition.contains("select "), "{name}");
         // Its `error` is a fixed complaint about a NULL key, as any function might make.
         if name != "json_group_object" {
-            assert!(!called.iter().any(|name| functions::duckdb_forbids(name)), "{name}");
+            assert!(!called.iter().any(|name| DuckDb.forbids(name)), "{name}");
         }
     }
 }
@@ -150,10 +151,10 @@ fn what_reaches_outside_the_query_is_forbidden() {
     let names = "current_setting getvariable stats error sleep_ms pg_sleep nextval setseed write_log \
         json_serialize_plan current_query pg_get_viewdef finalize bitstring_agg";
     for name in names.split(' ') {
-        assert!(functions::duckdb_forbids(name) && functions::duckdb(name).is_none(), "{name}");
+        assert!(DuckDb.forbids(name) && DuckDb.function(name).is_none(), "{name}");
     }
     for name in ["read_csv", "read_text", "glob", "query", "query_table", "duckdb_settings"] {
-        assert_eq!(functions::duckdb_table_function(name), None);
+        assert_eq!(DuckDb.table_function(name), None);
     }
 }
 
@@ -166,7 +167,7 @@ fn table_functions_have_the_listed_columns() {
         let (columns, _) = lab.0.query(&format!("FROM {call}"), Numbers::Exact).unwrap();
         assert_eq!(
             columns,
-            functions::duckdb_table_function(call.split('(').next().unwrap()).unwrap()
+            DuckDb.table_function(call.split('(').next().unwrap()).unwrap()
         );
     }
 }
@@ -306,5 +307,5 @@ fn the_experiments_catch_false_claims() {
         lab.rows("SELECT max(i, 2) AS v FROM unnest([1, 2, 2]) t(i)").unwrap()[0]["v"][1],
         2
     );
-    assert!(!functions::duckdb("max").unwrap().for_call(2).ignores_duplicates);
+    assert!(!DuckDb.function("max").unwrap().for_call(2).ignores_duplicates);
 }

@@ -4,13 +4,13 @@ use smol_str::StrExt;
 use sqlparser::ast::{self, FunctionArgExpr as Argument};
 
 use super::query::sort;
-use super::scope::whole_row;
+use super::scope::{Frame, Table, whole_row};
 use super::{Author, Binder, name_parts, refuse};
 use crate::project::Name;
 use crate::sql::functions::{Kind, Traits};
 use crate::sql::parse::INTERNAL;
 use crate::sql::plan::{Call, Expr, Literal, Op, Sort, SubqueryKind};
-use crate::sql::{Error, ErrorKind, Result};
+use crate::sql::{Dialect, Error, ErrorKind, Result};
 
 impl<'a> Binder<'a> {
     /// `receiver` is the value before the dot of a method call, and so the first argument.
@@ -31,12 +31,23 @@ impl<'a> Binder<'a> {
                 .iter()
                 .any(|name| part.value.eq_ignore_ascii_case(name))
         };
+        let mut name = last.value.to_ascii_lowercase_smolstr();
         let receiver = match receiver {
+            Some(_) if self.dialect != Dialect::DuckDb => {
+                return Err(self.dialect.lacks("method calls", "write `f(x)`"));
+            }
+            // On a server, what comes before the dot is a schema.
+            None if self.dialect != Dialect::DuckDb => {
+                if !matches!(qualifiers, [schema] if schema.value == "pg_catalog") {
+                    let parts: Vec<_> = parts.iter().map(|part| part.value.as_str()).collect();
+                    name = parts.join(".").to_ascii_lowercase_smolstr();
+                }
+                None
+            }
             None if !qualifiers.iter().all(is_schema) => Some(self.name(qualifiers)?),
             receiver => receiver,
         };
 
-        let name = last.value.to_ascii_lowercase_smolstr();
         if name == "columns" {
             return self
                 .current_column(argument_list(function)?.0)
@@ -97,7 +108,8 @@ impl<'a> Binder<'a> {
         call.ignore_nulls = *null_treatment == Some(ast::NullTreatment::IgnoreNulls);
 
         // Inside an aggregate, `HAVING` sees the ungrouped columns again.
-        let is_fold = call.traits.kind != Kind::Scalar;
+        let is_fold =
+ call.traits.kind != Kind::Scalar && (over.is_none() || self.dialect == Dialect::DuckDb);
         let having_keys = self.context.frame.having_keys.take_if(|_| is_fold);
         match arguments {
             [ast::FunctionArg::Unnamed(Argument::Wildcard)] if call.name == "count" => {}
@@ -167,6 +179,9 @@ impl<'a> Binder<'a> {
 
     /// Gives functions that the analyses understand their one form.
     fn simplify(&mut self, mut call: Call) -> Result<Expr> {
+        if let Some(known) = super::server::simplified(self.dialect, &call) {
+            return Ok(known);
+        }
         Ok(match (call.name.as_str(), call.args.len()) {
             ("coalesce", 1..) | ("ifnull" | "nvl", 2) => Expr::Op(Op::Coalesce, call.args),
             ("date", 1) => Expr::Op(Op::Cast { to: "DATE".into(), or_null: false }, call.args),
@@ -205,7 +220,12 @@ impl<'a> Binder<'a> {
                     values.extend(self.items([value])?)
                 }
                 ast::FunctionArg::Unnamed(Argument::QualifiedWildcard(table)) => {
-                    values.push(whole_row(self.star(Some(table), None)?));
+                    let mut row = Table::listed(Name::default(), self.star(Some(table), None)?);
+                    let name = &name_parts(table)?.pop().map(|name| name.value.as_str());
+                    let own = |frame: &Frame<'a>| Some(frame.table(self.dialect, (*name)?)?.is_optional);
+                    row.is_optional = self.frames().find_map(own).unwrap_or_default();
+                    let lacking = || self.dialect.lacks("whole-row values", "write `ROW(a, b)`");
+                    values.push(self.row_of(&row).ok_or_else(lacking)?);
                 }
                 ast::FunctionArg::Named { name, arg: Argument::Expr(value), operator: _ } => {
                     values
@@ -254,6 +274,10 @@ impl<'a> Binder<'a> {
             ("interval", [amount, ast::Expr::Value(unit)]) => {
                 let unit = unit.clone().into_string().unwrap_or_default();
                 Ok(Expr::Op(Op::Interval(unit.into()), self.exprs([*amount])?))
+            }
+            ("literal", [text, ast::Expr::Value(name)]) => {
+                let name = name.clone().into_string().unwrap_or_default();
+                self.op(Op::Typed(name.into()), [*text])
             }
             ("comprehension", [list, result, test @ ..]) => {
                 let (mut list, result) = (self.expr(list)?, self.expr(result)?);

@@ -7,7 +7,7 @@ use crate::project::Name;
 use crate::sql::catalog::unbracketed;
 use crate::sql::parse::is_marker;
 use crate::sql::plan::{Expr, Literal, Op, Subquery, SubqueryKind};
-use crate::sql::{Error, Result, TokenId};
+use crate::sql::{Dialect, Error, Result, TokenId};
 
 impl<'a> Binder<'a> {
     pub(super) fn expr(&mut self, expr: &'a ast::Expr) -> Result<Expr> {
@@ -60,6 +60,12 @@ impl<'a> Binder<'a> {
                         .is_some_and(|(all, at)| all.text().as_bytes().get(at.start) != Some(&b'0'))
                 };
                 match value {
+                    ast::Value::HexStringLiteral(digits)
+                        if is_blob() && self.dialect == Dialect::Postgres =>
+                    {
+                        let to_bits = Op::Cast { to: "VARBIT".into(), or_null: false };
+                        Ok(Expr::Op(to_bits, vec![Expr::text(format!("x{digits}"))]))
+                    }
                     ast::Value::HexStringLiteral(digits) if is_blob() => {
                         self.builtin("from_hex", vec![Expr::text(digits)])
                     }
@@ -91,7 +97,9 @@ impl<'a> Binder<'a> {
             }
             E::SimilarTo { negated, expr, pattern, escape_char } => {
                 refuse(escape_char.is_some(), "`SIMILAR TO … ESCAPE`")?;
-                self.test(*negated, Op::Like("SIMILAR TO"), &[expr, pattern])
+                // PostgreSQL's patterns are not regular expressions, as DuckDB's are.
+                let op = if self.dialect == Dialect::DuckDb { Op::Like } else { Op::Infix };
+                self.test(*negated, op("SIMILAR TO"), &[expr, pattern])
             }
             E::BinaryOp { left, op, right } => self.binary(left, op, right),
             E::UnaryOp { op, expr } => self.unary(op, expr),
@@ -249,9 +257,7 @@ impl<'a> Binder<'a> {
         };
         for link in links {
             value = match link {
-                Dot(ast::Expr::Identifier(field)) => {
-                    Expr::Op(Op::Field(Name::new(&field.value)), vec![value])
-                }
+                Dot(ast::Expr::Identifier(field)) => self.field(value, Name::new(&field.value))?,
                 Dot(ast::Expr::Function(method)) => self.call(method, Some(value))?,
                 Dot(_) => return Err(Error::unsupported("this kind of field")),
                 Subscript(ast::Subscript::Index { index }) => {

@@ -101,7 +101,7 @@ impl<'a> Binder<'a> {
                 JoinKind::Full => Expr::Op(Op::Coalesce, vec![left.clone(), right.clone()]),
                 _ => left.clone(),
             };
-            self.context.frame.merge(value, [left, right]);
+            self.context.frame.merge(value, [left, right], position);
         }
         if let ast::JoinConstraint::On(condition) = constraint {
             let condition = self.expr(condition)?;
@@ -136,8 +136,8 @@ impl<'a> Binder<'a> {
                     "a natural join of the database's tables",
                 )?;
                 let names =
-                    left.star(self.project, |_, _| false).into_iter().map(|c| (c.name, None));
-                names.filter(|(name, _)| !right.candidates(self.project, name).is_empty()).collect()
+                    left.star(self.catalog, |_, _| false).into_iter().map(|c| (c.name, None));
+                names.filter(|(name, _)| !right.candidates(self.catalog, name).is_empty()).collect()
             }
         };
         if names.is_empty() {
@@ -146,7 +146,7 @@ impl<'a> Binder<'a> {
         let mut pairs = Vec::new();
         for (name, span) in names {
             let column = |frame: &Frame<'a>| match <[Expr; 1]>::try_from(
-                frame.candidates(self.project, &name),
+                frame.candidates(self.catalog, &name),
             ) {
                 Ok([column]) => Ok(column),
                 Err(none) if none.is_empty() => Err(Error::unavailable_column().at(span.clone())),

@@ -142,8 +142,8 @@ impl<'a> Binder<'a> {
             let ast::Expr::Identifier(name) = unbracketed(item) else { return None };
             let frame = &self.context.frame;
             let is_alias =
-                |at: &usize| names.get(*at).is_some_and(|n| n.eq_ignore_ascii_case(&name.value));
-            let is_column = !frame.candidates(self.project, &name.value).is_empty();
+                |at: &usize| names.get(*at).is_some_and(|n| self.dialect.same_name(n, &name.value));
+            let is_column = !frame.candidates(self.catalog, &name.value).is_empty();
             keys.aliased.iter().copied().rfind(is_alias).filter(|_| !is_column)
         };
         if let Some(index) = ordinal(item, names.len())?.or_else(by_alias) {

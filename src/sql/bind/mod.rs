@@ -18,6 +18,7 @@ mod pivot;
 mod query;
 mod scope;
 mod select;
+mod server;
 mod set;
 mod source;
 mod star;
@@ -39,7 +40,7 @@ use super::catalog::Definition;
 use super::plan::{Body, Col, Expr, From, Origin, Output, Pruner, Query, QueryId, RelId};
 use super::plan::{Relation, Select, Source, Usage};
 use super::{
-    Catalog, Error, ErrorKind, Limit, PhysicalTable, Plan, Result, Statement, TokenId, with_stack,
+    Catalog, Dialect, Error, ErrorKind, Limit, PhysicalTable, Plan, Result, Statement, TokenId, with_stack,
 };
 use crate::project::{ModelId, Name, Project, ViewId};
 
@@ -96,6 +97,7 @@ pub fn bind_source(catalog: &Catalog, model: ModelId, known: source::Known<'_>) 
 
 struct Binder<'a> {
     catalog: &'a Catalog,
+    dialect: Dialect,
     project: &'a Project,
     properties: &'a Properties,
     plan: Plan,
@@ -172,6 +174,7 @@ impl<'a> Binder<'a> {
     ) -> Self {
         Self {
             catalog,
+            dialect: catalog.dialect(),
             project: catalog.project(),
             properties,
             plan: Plan::default(),
@@ -207,7 +210,7 @@ impl<'a> Binder<'a> {
         if self.plan.weight() > Limit::NODES {
             return Err(Limit::Size.into());
         }
-        self.plan.columns = names::unique(&self.plan[root].names);
+        self.plan.columns = names::unique(self.dialect, &self.plan[root].names);
         Ok(self.plan)
     }
 
@@ -326,7 +329,7 @@ impl<'a> Binder<'a> {
     fn subquery_table(&mut self, query: QueryId) -> Result<(RelId, Table)> {
         let rel = self.add_relation(Source::Subquery(query))?;
         self.grow(self.plan[query].names.len(), 0)?;
-        Ok((rel, Table::of(Name::default(), rel, &self.plan[query].names)))
+        Ok((rel, Table::of(self.dialect, Name::default(), rel, &self.plan[query].names)))
     }
 
     fn is_caller(&self) -> bool {

@@ -88,7 +88,8 @@ impl<'a> Binder<'a> {
             matches!(parts, [table, _, ..] if table.value.eq_ignore_ascii_case(&model.name));
         let name = parts
             .get(usize::from(is_qualified))
-            .map(|part| part.value.as_str())
+            .zip(self.context.statement)
+            .map(|(part, statement)| statement.as_written(part))
             .unwrap_or_default();
         let listed = (0..model.columns.len()).find(|column| {
             let source =

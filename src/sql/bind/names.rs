@@ -10,7 +10,7 @@ use super::Binder;
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
 use crate::sql::plan::{Col, Expr, Source};
-use crate::sql::quote_if_needed;
+use crate::sql::{Dialect, quote_if_needed};
 
 pub fn is_keyword(word: &str) -> bool {
     static KEYWORDS: LazyLock<HashSet<&str>> =
@@ -19,17 +19,17 @@ pub fn is_keyword(word: &str) -> bool {
 }
 
 /// Renames repeats as DuckDB does: `a`, `a_1`, `A_2`.
-pub(super) fn unique(names: &[Name]) -> Vec<Name> {
+pub(super) fn unique(dialect: Dialect, names: &[Name]) -> Vec<Name> {
     let mut repeats: HashMap<Name, usize> = HashMap::default();
     let rename = |name: &Name| {
-        let folded = name.to_ascii_lowercase_smolstr();
+        let folded = dialect.folded(name);
         let mut candidate = name.clone();
-        while repeats.contains_key(&candidate.to_ascii_lowercase_smolstr()) {
+        while repeats.contains_key(&dialect.folded(&candidate)) {
             let count = repeats.entry(folded.clone()).or_default();
             *count += 1;
             candidate = format_smolstr!("{name}_{count}");
         }
-        repeats.insert(candidate.to_ascii_lowercase_smolstr(), 0);
+        repeats.insert(dialect.folded(&candidate), 0);
         candidate
     };
     names.iter().map(rename).collect()

@@ -5,7 +5,7 @@ use sqlparser::ast::{self, BinaryOperator as Binary, UnaryOperator as Unary};
 use super::{Author, Binder, refuse};
 use crate::sql::catalog::unbracketed;
 use crate::sql::plan::{Comparison, Expr, Op, SubqueryKind};
-use crate::sql::{Error, Result};
+use crate::sql::{Dialect, Error, Result};
 
 impl<'a> Binder<'a> {
     pub(super) fn binary(
@@ -16,6 +16,9 @@ impl<'a> Binder<'a> {
     ) -> Result<Expr> {
         const PLAIN: [&str; 14] =
             ["^", "&", "|", "<<", ">>", "&&", "@>", "<@", "^@", "<=>", "<->", "->", "->>", "~*"];
+        if let Some(operation) = self.server_operator(left, op, right)? {
+            return Ok(operation);
+        }
         let (negated, op) = match op {
             Binary::And | Binary::Or => return self.connective(left, op, right),
             Binary::Plus => (false, Op::Infix("+")),
@@ -94,6 +97,13 @@ impl<'a> Binder<'a> {
 
     pub(super) fn unary(&mut self, op: &Unary, operand: &'a ast::Expr) -> Result<Expr> {
         let op = match op {
+            // In PostgreSQL a row with some NULLs is neither NULL nor, as we would print, not NULL.
+            Unary::Not
+                if self.dialect == Dialect::Postgres
+                    && matches!(unbracketed(operand), ast::Expr::IsNull(row) if matches!(unbracketed(row), ast::Expr::Tuple(_))) =>
+            {
+                Op::Is(false)
+            }
             Unary::Not => Op::Not,
             Unary::Minus => Op::Prefix("-"),
             Unary::Plus => Op::Prefix("+"),
@@ -102,14 +112,18 @@ impl<'a> Binder<'a> {
             Unary::PGAbs if matches!(self.context.author, Author::RowRule(..)) => {
                 return self.property(operand);
             }
-            Unary::PGAbs | Unary::PGPostfixFactorial => {
-                let operands = self.exprs([operand])?;
-                return self
-                    .builtin(if *op == Unary::PGAbs { "abs" } else { "factorial" }, operands);
-            }
+            Unary::PGAbs => return self.function_of("abs", operand),
+            Unary::PGPostfixFactorial => return self.function_of("factorial", operand),
+            Unary::PGSquareRoot => return self.function_of("sqrt", operand),
+            Unary::PGCubeRoot => return self.function_of("cbrt", operand),
             _ => return Err(Error::unsupported("this operator")),
         };
         self.op(op, [operand])
+    }
+
+    fn function_of(&mut self, function: &str, operand: &'a ast::Expr) -> Result<Expr> {
+        let operands = self.exprs([operand])?;
+        self.builtin(function, operands)
     }
 
     /// `#2` is the second column of the tables in `FROM`, with none merged.
@@ -145,6 +159,9 @@ impl<'a> Binder<'a> {
 
     fn any(&mut self, left: &'a ast::Expr, test: Comparison, right: &'a ast::Expr) -> Result<Expr> {
         let ast::Expr::Subquery(query) = unbracketed(right) else {
+            if self.dialect == Dialect::Trino {
+                return Err(self.dialect.lacks("`ANY` or `ALL` over an array", "use `contains`"));
+            }
             return self.op(Op::CompareAny(test), [left, right]);
         };
         let left = self.expr(left)?;

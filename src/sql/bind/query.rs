@@ -1,6 +1,5 @@
 //! A query: its CTEs, its body, and how it is sorted and cut.
 
-use smol_str::StrExt;
 use sqlparser::ast;
 
 use super::scope::{Frame, Repeatable};
@@ -9,7 +8,7 @@ use crate::project::{Name, ViewId};
 use crate::sql::catalog::{Definition, unbracketed};
 use crate::sql::parse::INTERNAL;
 use crate::sql::plan::{Body, Expr, From, Key, Literal, Op, Query, QueryId, Sort};
-use crate::sql::{Error, Limit, Result};
+use crate::sql::{Dialect, Error, Limit, Result};
 
 pub(super) struct Cte {
     pub name: Name,
@@ -128,7 +127,7 @@ impl<'a> Binder<'a> {
             refuse(from.is_some(), "`FROM` after a CTE")?;
             let name = Name::new(&alias.name.value);
             let mut siblings = self.context.ctes.iter().skip(first);
-            if siblings.any(|cte| cte.name.eq_ignore_ascii_case(&name)) {
+            if siblings.any(|cte| self.dialect.same_name(&cte.name, &name)) {
                 let error = Error::invalid(format!("two CTEs are named `{name}`"));
                 return Err(error.at(self.span(&alias.name)));
             }
@@ -194,7 +193,12 @@ impl<'a> Binder<'a> {
             return Err(Error::invalid("the rows of `VALUES` differ in length"));
         }
         within_width(width)?;
-        let names = (0..width).map(|index| format!("col{index}").into()).collect();
+        let name = |index| match self.dialect {
+            Dialect::DuckDb => format!("col{index}").into(),
+            Dialect::Postgres => format!("column{}", index + 1).into(),
+            Dialect::Trino => format!("_col{index}").into(),
+        };
+        let names = (0..width).map(name).collect();
         Ok(self.add_query(Query::new(Body::Values(rows), names, first_rel)))
     }
 
@@ -211,11 +215,11 @@ impl<'a> Binder<'a> {
             table.columns(self.project),
             self.plan[inner].first_rel,
         );
-        let names = self.names_in_arms(inner);
+        let (names, dialect) = (self.names_in_arms(inner), self.dialect);
         let position = |key: &ast::Expr| {
             let by_name = match key {
                 ast::Expr::Identifier(name) => {
-                    names.get(&name.value.to_ascii_lowercase_smolstr()).copied()
+                    names.get(&dialect.folded(&name.value)).copied()
                 }
                 _ => None,
             };

@@ -1,6 +1,7 @@
 //! What a name in an expression means.
 //!
-//! These are DuckDB's rules. Names match in any ASCII case, quoted or not. A bare name is the
+//! These are DuckDB's rules; [`server`](super::server) has the other engines' differences.
+//! Names match in any ASCII case, quoted or not. A bare name is the
 //! first of these that exists:
 //!
 //! 1. a parameter of an enclosing lambda, innermost first;
@@ -25,6 +26,9 @@
 //! A denied column is in scope like any other, and lineage refuses it afterwards. A hidden column,
 //! or one whose access rule fails, is in scope only for the model's own definitions.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use sqlparser::ast;
 
 use super::outer::Groups;
@@ -32,7 +36,7 @@ use super::{Author, Binder, names};
 use crate::project::{ColumnKind, ModelId, Name, Project};
 use crate::sql::functions::Kind;
 use crate::sql::plan::{Col, Expr, Op, QueryId, RelId};
-use crate::sql::{Error, Result};
+use crate::sql::{Catalog, Dialect, Error, Result};
 
 /// The names that one block, or one side of a join, brings in.
 #[derive(Default)]
@@ -40,7 +44,7 @@ pub(super) struct Frame<'a> {
     tables: Vec<Table>,
     merged: Vec<Merged>,
     aliases: Vec<(Name, Expr)>,
-    /// While `HAVING` is being bound, the expressions that are grouped.
+    /// While aliases beat columns, the grouped expressions that they do not beat.
     pub having_keys: Option<Vec<Expr>>,
     /// The block's subqueries so far. One that is grouped is the same wherever it is repeated.
     pub subqueries: Vec<Repeatable<'a>>,
@@ -87,6 +91,9 @@ enum Columns {
 struct Merged {
     value: Expr,
     members: Vec<Expr>,
+    /// The tables of its join, and its place in that join's list.
+    tables: Range<usize>,
+    position: usize,
 }
 
 /// A column as `*` offers it.
@@ -97,9 +104,9 @@ pub(super) struct Visible {
 }
 
 impl Table {
-    pub fn of(name: Name, rel: RelId, columns: &[Name]) -> Self {
+    pub fn of(dialect: Dialect, name: Name, rel: RelId, columns: &[Name]) -> Self {
         let column = |(index, name)| (name, Expr::Column(Col { rel, index }));
-        Self::listed(name, names::unique(columns).into_iter().enumerate().map(column).collect())
+        Self::listed(name, names::unique(dialect, columns).into_iter().enumerate().map(column).collect())
     }
 
     pub fn listed(name: Name, columns: Vec<(Name, Expr)>) -> Self {
@@ -130,18 +137,35 @@ impl Table {
         }
     }
 
-    pub fn column(&self, project: &Project, name: &str) -> Option<Expr> {
+    pub fn column(&self, catalog: &Catalog, name: &str) -> Option<Expr> {
+        let (project, dialect) = (catalog.project(), catalog.dialect());
+        // In PostgreSQL only a quoted name has capitals, and it means just what it says.
+        let is_like = |own: &Name| {
+            own.eq_ignore_ascii_case(name)
+                && (dialect.same_name(own, name) || !name.bytes().any(|c| c.is_ascii_uppercase()))
+        };
         match &self.columns {
             Columns::Listed(columns) => {
-                let mut all = columns.iter().chain(&self.synonym);
-                all.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.clone())
+                let all = || columns.iter().chain(&self.synonym);
+                let is_declared = |own: &Name| project.columns().any(|it| project[it].name == *own);
+                let found = all().find(|(own, _)| dialect.same_name(own, name));
+                let passed_on = || all().find(|(own, _)| is_like(own) && is_declared(own));
+                found.or_else(passed_on).map(|(_, value)| value.clone())
             }
             Columns::Model { model, .. } => {
                 let all = project[*model].columns.iter().enumerate();
-                let found = all.filter(|(_, column)| column.name.eq_ignore_ascii_case(name));
+                let found = all.filter(|(_, column)| is_like(&column.name));
                 let (index, _) = found.min_by_key(|(_, column)| column.name != name)?;
                 self.model_column(project, index)
             }
+        }
+    }
+
+    /// A model that nobody gave a name in the statement goes by its own, in any case.
+    fn is_named(&self, dialect: Dialect, name: &str) -> bool {
+        match self.columns {
+            Columns::Model { sees_hidden: true, .. } => self.name.eq_ignore_ascii_case(name),
+            _ => dialect.same_name(&self.name, name),
         }
     }
 
@@ -173,8 +197,16 @@ impl<'a> Frame<'a> {
     }
 
     pub fn absorb(&mut self, other: Self) {
+        let before = self.tables.len();
         self.tables.extend(other.tables);
-        self.merged.extend(other.merged);
+        self.merged.extend(other.merged.into_iter().map(|merged| Merged {
+            tables: merged.tables.start + before..merged.tables.end + before,
+            ..merged
+        }));
+    }
+
+    pub fn swap_tables(&mut self, others: &mut Vec<Table>) {
+        std::mem::swap(&mut self.tables, others);
     }
 
     pub fn starting_at(first_rel: RelId) -> Self {
@@ -199,7 +231,7 @@ impl<'a> Frame<'a> {
         self.aliases.push((name, value));
     }
 
-    pub fn merge(&mut self, value: Expr, sides: [Expr; 2]) {
+    pub fn merge(&mut self, value: Expr, sides: [Expr; 2], position: usize) {
         let mut members = Vec::new();
         for side in sides {
             match self.merged.iter().position(|merged| merged.value == side) {
@@ -207,7 +239,7 @@ impl<'a> Frame<'a> {
                 None => members.push(side),
             }
         }
-        self.merged.push(Merged { value, members });
+        self.merged.push(Merged { value, members, tables: 0..self.tables.len(), position });
     }
 
     pub fn tables(&self) -> &[Table] {
@@ -218,14 +250,14 @@ impl<'a> Frame<'a> {
         self.tables.iter().any(|table| table.is_open)
     }
 
-    pub fn table(&self, name: &str) -> Option<&Table> {
-        self.tables.iter().find(|table| table.name.eq_ignore_ascii_case(name))
+    pub fn table(&self, dialect: Dialect, name: &str) -> Option<&Table> {
+        self.tables.iter().find(|table| table.is_named(dialect, name))
     }
 
     /// Each distinct column that a bare name could mean.
-    pub fn candidates(&self, project: &Project, name: &str) -> Vec<Expr> {
+    pub fn candidates(&self, catalog: &Catalog, name: &str) -> Vec<Expr> {
         let (mut plain, mut merged) = (Vec::new(), Vec::new());
-        for column in self.tables.iter().filter_map(|table| table.column(project, name)) {
+        for column in self.tables.iter().filter_map(|table| table.column(catalog, name)) {
             match self.merged_with(&column) {
                 Some(Merged { value, .. }) if merged.contains(value) => {}
                 Some(Merged { value, .. }) => merged.push(value.clone()),
@@ -236,10 +268,14 @@ impl<'a> Frame<'a> {
     }
 
     /// What `*` gives: each table's columns in turn, and a merged one once, in its first place.
-    pub fn star(&self, project: &Project, excluded: impl Fn(&Name, &Name) -> bool) -> Vec<Visible> {
+    pub fn star(&self, catalog: &Catalog, excluded: impl Fn(&Name, &Name) -> bool) -> Vec<Visible> {
         let mut visible: Vec<Visible> = Vec::new();
-        for table in &self.tables {
-            for (name, column) in table.columns(project) {
+        let mut places = Vec::new();
+        for (index, table) in self.tables.iter().enumerate() {
+            for (name, column) in table.columns(catalog.project()) {
+                let place = self.merged_with(&column).map_or((index, Reverse(0), 0), |merged| {
+                    (merged.tables.start, Reverse(merged.tables.end), merged.position)
+                });
                 let value = match self.merged_with(&column) {
                     Some(merged) if visible.iter().any(|v| v.value == merged.value) => continue,
                     Some(merged) => merged.value.clone(),
@@ -247,10 +283,16 @@ impl<'a> Frame<'a> {
                 };
                 if !excluded(&table.name, &name) {
                     visible.push(Visible { table: table.name.clone(), name, value });
+                    places.push(place);
                 }
             }
         }
-        visible
+        if catalog.dialect() == Dialect::DuckDb {
+            return visible;
+        }
+        let mut placed: Vec<_> = places.into_iter().zip(visible).collect();
+        placed.sort_by_key(|(place, _)| *place);
+        placed.into_iter().map(|(_, column)| column).collect()
     }
 
     fn merged_with(&self, column: &Expr) -> Option<&Merged> {
@@ -292,7 +334,7 @@ impl<'a> Binder<'a> {
         let fields = parts.get(used..).unwrap_or_default();
         self.grow(fields.len(), fields.len())?;
         for field in fields {
-            value = Expr::Op(Op::Field(field.value.as_str().into()), vec![value]);
+            value = self.field(value, Name::new(&field.value))?;
         }
         Ok(value)
     }
@@ -330,22 +372,23 @@ impl<'a> Binder<'a> {
                 }
             }
 
-            let mut columns = frame.candidates(self.project, name);
+            let mut columns = frame.candidates(self.catalog, name);
             if frame.is_open() && !self.keep_known(&mut columns) {
                 guesses.append(&mut columns);
             }
-            let alias = frame.alias(name);
+            let sees_aliases = self.dialect == Dialect::DuckDb || frame.having_keys.is_some();
+            let alias = frame.alias(name).filter(|_| sees_aliases);
             let prefers_alias = frame.having_keys.as_ref().is_some_and(|keys| {
                 alias.is_some() && !columns.iter().any(|column| keys.contains(column))
             });
-            let table = frame.table(name).filter(|_| parts.len() == 1);
+            let table = frame.table(self.dialect, name).filter(|_| parts.len() == 1);
             found = match (columns.pop(), table) {
                 _ if prefers_alias => alias.cloned(),
                 (Some(_), _) if !columns.is_empty() => {
                     return Err(Error::invalid(format!("`{name}` is ambiguous: name its table")));
                 }
                 (Some(column), _) => Some(column),
-                (None, Some(table)) => Some(whole_row(table.columns(self.project))),
+                (None, Some(table)) => self.row_of(table),
                 (None, None) => alias.cloned(),
             };
             if let Some(value) = &found {
@@ -361,10 +404,15 @@ impl<'a> Binder<'a> {
         let mut used = 1;
         if let [_, alias, ..] = parts
             && guesses.is_empty()
+            && self.dialect == Dialect::DuckDb
             && name.eq_ignore_ascii_case("alias")
         {
             guesses.extend(self.context.frame.alias(&alias.value).cloned());
             used = 2;
+        }
+        if guesses.is_empty() && parts.len() == 1 && self.context.frame.alias(name).is_some() {
+            let instead = "repeat its expression, or use it in an outer query";
+            return Err(self.dialect.lacks("way to use a select list's alias here", instead));
         }
         let value = match guesses.len() {
             0 | 1 => guesses.pop().ok_or_else(Error::unavailable_column)?,
@@ -384,8 +432,8 @@ impl<'a> Binder<'a> {
     }
 
     fn qualified(&self, frame: &Frame<'a>, table: &str, column: &str) -> Result<Option<Expr>> {
-        let tables = frame.tables.iter().filter(|own| own.name.eq_ignore_ascii_case(table));
-        let mut found = tables.filter_map(|table| table.column(self.project, column));
+        let tables = frame.tables.iter().filter(|own| own.is_named(self.dialect, table));
+        let mut found = tables.filter_map(|table| table.column(self.catalog, column));
         match (found.next(), found.next()) {
             (Some(_), Some(_)) => Err(Error::invalid(format!("two tables are named `{table}`"))),
             (only, _) => Ok(only),

@@ -11,7 +11,7 @@ use crate::sql::functions::Kind;
 use crate::sql::plan::{
     Body, Call, Distinct, Expr, Grouping, Origin, Output, Query, QueryId, Select,
 };
-use crate::sql::{Error, ErrorKind, Result, TokenId};
+use crate::sql::{Dialect, Error, ErrorKind, Result, TokenId};
 
 /// A select list as it is built.
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl<'a> Binder<'a> {
 
         let grouping = self.grouping(id, group_by, &aliased)?;
         self.context.frame.may_aggregate = true;
-        if having.is_some() {
+        if having.is_some() && self.dialect == Dialect::DuckDb {
             let listed = grouping.iter().filter(|_| !matches!(group_by, ast::GroupByExpr::All(_)));
             let keys = listed.flat_map(|grouping| &grouping.keys);
             let keys = keys.filter_map(|key| self.plan[id].key(key)).cloned().collect();
@@ -99,7 +99,8 @@ impl<'a> Binder<'a> {
         let qualify = self.condition(qualify.as_ref())?;
 
         let names = self.plan[id].names.clone();
-        let position = |key: &ast::Expr| output_named(&names, &aliased, key);
+        let dialect = self.dialect;
+        let position = |key: &ast::Expr| output_named(dialect, &names, &aliased, key);
         let distinct = match distinct {
             None | Some(ast::Distinct::All) => Distinct::No,
             Some(ast::Distinct::Distinct) => Distinct::Rows,
@@ -111,6 +112,7 @@ impl<'a> Binder<'a> {
                 Distinct::On(keys)
             }
         };
+        self.context.frame.having_keys = (dialect == Dialect::Trino).then(Vec::new);
         self.sort_and_cut(id, modifiers, &position)?;
         if let Body::Select(block) = &mut self.plan[id].body {
             (block.grouping, block.having) = (grouping, having);
@@ -195,6 +197,9 @@ impl<'a> Binder<'a> {
                     (Some(alias), Some(matched)) => matched.fill(&alias.value),
                     (Some(alias), None) => Name::new(&alias.value),
                     (None, Some(matched)) => matched.name,
+                    (None, None) if self.dialect != Dialect::DuckDb => {
+                        self.server_name(written, &value, list.names.len())
+                    }
                     (None, None) => self.engine_name(written, &value).unwrap_or_else(|| {
                         let Some((tokens, block)) =
                             self.context.statement.map(|s| s.tokens()).zip(block)
@@ -205,8 +210,11 @@ impl<'a> Binder<'a> {
                         tokens.spelling(items.get(position).cloned().unwrap_or_default()).into()
                     }),
                 };
-                if alias.is_some() {
+                // PostgreSQL's `GROUP BY` also knows an item by the name that it was left with.
+                if alias.is_some() || self.dialect == Dialect::Postgres {
                     list.aliased.push(list.names.len());
+                }
+                if alias.is_some() {
                     self.context.frame.add_alias(name.clone(), value.clone());
                 }
                 list.push(name, value, origin(Origin::Written));
@@ -229,10 +237,10 @@ impl List {
 }
 
 /// The output that a bare name picks: the last with that alias, or else the only one so named.
-fn output_named(names: &[Name], aliased: &[usize], key: &ast::Expr) -> Option<usize> {
+fn output_named(dialect: Dialect, names: &[Name], aliased: &[usize], key: &ast::Expr) -> Option<usize> {
     let ast::Expr::Identifier(wanted) = key else { return None };
     let is_named =
-        |at: &usize| names.get(*at).is_some_and(|n| n.eq_ignore_ascii_case(&wanted.value));
+        |at: &usize| names.get(*at).is_some_and(|n| dialect.same_name(n, &wanted.value));
     aliased.iter().copied().rfind(is_named).or_else(|| {
         let mut named = (0..names.len()).filter(is_named);
         named.next().filter(|_| named.next().is_none())

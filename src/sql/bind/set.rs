@@ -79,7 +79,7 @@ impl<'a> Binder<'a> {
         let (mut positions, mut pending) = (HashMap::default(), vec![id]);
         while let Some(query) = pending.pop().map(|id| &self.plan[id]) {
             for (index, name) in query.names.iter().enumerate() {
-                positions.entry(name.to_ascii_lowercase_smolstr()).or_insert(index);
+                positions.entry(self.dialect.folded(name)).or_insert(index);
             }
             if let Body::Set { arms, .. } = &query.body {
                 pending.extend(arms.iter().rev());
@@ -96,7 +96,7 @@ impl<'a> Binder<'a> {
     fn align_by_name(&mut self, id: QueryId, arms: Vec<QueryId>) -> Result<Vec<QueryId>> {
         let (mut names, mut known) = (Vec::new(), HashSet::default());
         for own in arms.iter().map(|arm| &self.plan[*arm].names) {
-            refuse(super::names::unique(own) != *own, "a repeated name in `UNION BY NAME`")?;
+            refuse(super::names::unique(self.dialect, own) != *own, "a repeated name in `UNION BY NAME`")?;
             names.extend(
                 own.iter().filter(|name| known.insert(name.to_ascii_lowercase_smolstr())).cloned(),
             );
@@ -107,7 +107,7 @@ impl<'a> Binder<'a> {
             self.grow(names.len(), 2)?;
             let (rel, table) = self.subquery_table(arm)?;
             let column = |name: &Name| {
-                (name.clone(), table.column(self.project, name).unwrap_or(Expr::NULL))
+                (name.clone(), table.column(self.catalog, name).unwrap_or(Expr::NULL))
             };
             let columns = names.iter().map(column).collect();
             aligned.push(self.project(From::Relation(rel), columns, self.plan[arm].first_rel));

@@ -68,7 +68,7 @@ impl<'a> Binder<'a> {
         columns.dedup_by(|one, other| one.eq_ignore_ascii_case(other));
 
         let rel = self.next_rel();
-        let mut visible = Table::of(name, rel, &columns);
+        let mut visible = Table::of(self.dialect, name, rel, &columns);
         visible.is_open = true;
         self.add_relation(Source::Table { table, columns, used: Vec::new() })?;
         Ok((rel, visible))

@@ -44,7 +44,7 @@ impl<'a> Binder<'a> {
                         .iter()
                         .any(|parts| parts.len() > 1 && names_column(parts, table, name))
                 };
-                let mut visible = self.context.frame.star(self.project, is_excluded);
+                let mut visible = self.context.frame.star(self.catalog, is_excluded);
                 let left_out = self.context.frame.tables().iter().flat_map(|table| {
                     let columns = table.columns(self.project).into_iter();
                     columns.map(|(name, value)| Visible { table: table.name.clone(), name, value })
@@ -86,12 +86,11 @@ impl<'a> Binder<'a> {
         }
         let table = columns
             .first()
-            .and_then(|first| self.frames().find_map(|frame| frame.table(&first.table)));
+            .and_then(|first| self.frames().find_map(|frame| frame.table(self.dialect, &first.table)));
         if !table.is_some_and(|table| table.is_optional) {
             return Ok(None);
         }
-        let has_value = |column: Visible| Expr::Op(Op::IsNull, vec![column.value]).negated_if(true);
-        let is_there = Expr::Op(Op::Or, columns.into_iter().map(has_value).collect());
+        let is_there = has_any_value(columns.into_iter().map(|column| column.value));
         Ok(Some(Expr::Op(Op::Case, vec![is_there, Expr::Literal(Literal::Bool(true)), Expr::NULL])))
     }
 
@@ -99,7 +98,7 @@ impl<'a> Binder<'a> {
         let parts = name_parts(qualifier)?;
         let is_table = parts.len() == 1 || self.namespace_length(&parts) + 1 >= parts.len();
         let last = parts.last().filter(|_| is_table);
-        match last.and_then(|last| self.frames().find_map(|frame| frame.table(&last.value))) {
+        match last.and_then(|last| self.frames().find_map(|frame| frame.table(self.dialect, &last.value))) {
             Some(table) => {
                 let visible = |(name, value)| Visible { table: table.name.clone(), name, value };
                 Ok(table.columns(self.project).into_iter().map(visible).collect())
@@ -160,6 +159,10 @@ impl<'a> Binder<'a> {
         };
         Ok(columns.into_iter().map(renamed).collect())
     }
+}
+
+pub(super) fn has_any_value(values: impl Iterator<Item = Expr>) -> Expr {
+    Expr::Op(Op::Or, values.map(|value| Expr::Op(Op::IsNull, vec![value]).negated_if(true)).collect())
 }
 
 pub(super) fn renames(options: &ast::WildcardAdditionalOptions) -> &[ast::IdentWithAlias] {

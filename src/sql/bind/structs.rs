@@ -63,7 +63,8 @@ impl Binder<'_> {
         fields: &mut Vec<(Name, Expr)>,
     ) -> Result<()> {
         for name in names {
-            let field = Expr::Op(Op::Field(name.clone()), vec![self.copy(value)?]);
+            let whole = self.copy(value)?;
+            let field = self.field(whole, name.clone())?;
             match (levels > 1).then(|| self.layer(&field, Vec::new())).flatten() {
                 Some(Layer::Struct(inner)) => {
                     self.spread_fields(&field, inner, levels - 1, fields)?

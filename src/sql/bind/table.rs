@@ -7,7 +7,7 @@ use super::scope::Table;
 use super::{Author, Binder, Shared, name_parts, names, refuse};
 use crate::project::{FunctionKind, Name};
 use crate::sql::plan::{From, RelId, Sample, Site, Source};
-use crate::sql::{Error, ErrorKind, Result, TokenId, functions};
+use crate::sql::{Dialect, Error, ErrorKind, Result, TokenId};
 
 impl<'a> Binder<'a> {
     /// Binds one table, and puts it in the current frame.
@@ -47,8 +47,11 @@ impl<'a> Binder<'a> {
                     self.table_function(name, args, *with_ordinality, alias.as_ref())?;
                 (rel, table, alias, None)
             }
-            Factor::Derived { lateral: _, subquery, alias, sample } => {
-                let query = self.query(subquery)?;
+            Factor::Derived { lateral, subquery, alias, sample } => {
+                let query = match *lateral || self.dialect == Dialect::DuckDb {
+                    true => self.query(subquery)?,
+                    false => self.without_siblings(|binder| binder.query(subquery))?,
+                };
                 let (rel, mut table) = self.subquery_table(query)?;
                 table.name = "unnamed_subquery".into();
                 table.is_open = self.guesses_columns(query);
@@ -89,7 +92,7 @@ impl<'a> Binder<'a> {
                     .map_err(|error| error.at(self.span(&alias.name)))?;
                 table = Table::listed(
                     table.name,
-                    names::unique(&columns).into_iter().zip(values).collect(),
+                    names::unique(self.dialect, &columns).into_iter().zip(values).collect(),
                 );
             }
         }
@@ -108,13 +111,13 @@ impl<'a> Binder<'a> {
             self.context.frame.absorb(frame);
             return Ok(from);
         }
-        let visible = frame.star(self.project, |_, _| false).into_iter();
+        let visible = frame.star(self.catalog, |_, _| false).into_iter();
         let (columns, mut values): (Vec<_>, Vec<_>) = visible.map(|c| (c.name, c.value)).unzip();
         self.share_names(&columns, values.iter_mut())?;
         self.grow(columns.len(), 0)?;
         let mut table = Table::listed(
             Name::default(),
-            names::unique(&columns).into_iter().zip(values).collect(),
+            names::unique(self.dialect, &columns).into_iter().zip(values).collect(),
         );
         table.is_open = frame.is_open();
         self.enter(table, alias)?;
@@ -135,7 +138,7 @@ impl<'a> Binder<'a> {
         let mut ctes = self.context.ctes.iter().rev().filter(|_| parts.len() == 1);
         let in_namespace = parts.len() == 1 || self.namespace_length(&parts) + 1 == parts.len();
 
-        let (rel, table) = if let Some(cte) = ctes.find(|c| c.name.eq_ignore_ascii_case(&own_name))
+        let (rel, table) = if let Some(cte) = ctes.find(|c| self.dialect.same_name(&c.name, &own_name))
         {
             let source = if cte.is_recursion { Source::Recursion } else { Source::Cte };
             let (query, is_open) = (cte.query, cte.is_open);
@@ -177,7 +180,7 @@ impl<'a> Binder<'a> {
         self.reuse(query.size, query.depth)?;
         self.grow(self.plan[query.id].names.len(), 0)?;
         let rel = self.add_relation(source)?;
-        Ok((rel, Table::of(name, rel, &self.plan[query.id].names)))
+        Ok((rel, Table::of(self.dialect, name, rel, &self.plan[query.id].names)))
     }
 
     fn table_function(
@@ -194,12 +197,17 @@ impl<'a> Binder<'a> {
             allowed.kind == FunctionKind::Table && allowed.name.eq_ignore_ascii_case(&function)
         });
         let listed = alias.map(|alias| alias.columns.as_slice()).unwrap_or_default();
-        let mut columns: Vec<Name> = match functions::duckdb_table_function(&function) {
-            Some(columns) => columns.iter().map(Name::new).collect(),
-            None if is_declared && !listed.is_empty() => {
-                listed.iter().map(|column| Name::new(&column.name.value)).collect()
+        let mut columns: Vec<Name> = match self.dialect.table_function(&function).or(is_declared.then(Vec::new)) {
+            // PostgreSQL gives a column for each array.
+            Some(_) if function == "unnest" && self.dialect == Dialect::Postgres => {
+                vec![function.clone(); arguments.len()]
             }
-            None if is_declared => {
+            Some(columns) if !columns.is_empty() => columns.iter().map(Name::new).collect(),
+            Some(_) if listed.len() > usize::from(ordinality) => {
+                let own = listed.iter().take(listed.len() - usize::from(ordinality));
+                own.map(|column| Name::new(&column.name.value)).collect()
+            }
+            Some(_) => {
                 return Err(Error::invalid(format!(
                     "list the columns of `{function}` after its alias"
                 )));
@@ -222,10 +230,14 @@ impl<'a> Binder<'a> {
         })?;
         // Any option of `unnest` would change its number of columns.
         refuse(
-            function == "unnest" && args.len() != 1,
+            function == "unnest" && args.len() != 1 && self.dialect == Dialect::DuckDb,
             "`unnest` in `FROM` with several arguments",
         )?;
         let synonym = match (columns.as_mut_slice(), alias) {
+            // A column with a name of its own keeps it.
+            ([only], Some(alias)) if self.dialect != Dialect::DuckDb && *only != function => {
+                listed.is_empty().then(|| Name::new(&alias.name.value))
+            }
             ([only], Some(alias)) => Some(std::mem::replace(only, Name::new(&alias.name.value))),
             _ => None,
         };
@@ -233,7 +245,7 @@ impl<'a> Binder<'a> {
         let source =
             Source::Function { name: function.clone(), args, ordinality, width: columns.len() };
         let rel = self.add_relation(source)?;
-        let mut table = Table::of(function, rel, &columns);
+        let mut table = Table::of(self.dialect, function, rel, &columns);
         table.synonym =
             synonym.zip(table.columns(self.project).into_iter().next().map(|(_, first)| first));
         Ok((rel, table))

@@ -1,8 +1,13 @@
 //! The engines' dialects, and what differs between them.
 
+mod vocabulary;
+
 use std::fmt;
 
-use crate::project::Connection;
+use smol_str::StrExt;
+
+use super::Error;
+use crate::project::{Connection, Name};
 
 /// The SQL that callers and a project's definitions write, and that the engine gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,6 +26,21 @@ impl Dialect {
             "trino" => Some(Self::Trino),
             other => Connection::is_duckdb(other).then_some(Self::DuckDb),
         }
+    }
+
+    /// Whether two names are one, once those without quotes have been folded.
+    pub(super) fn same_name(self, one: &str, other: &str) -> bool {
+        if self == Self::Postgres { one == other } else { one.eq_ignore_ascii_case(other) }
+    }
+
+    /// Equal for the names that are [the same](Self::same_name).
+    pub(super) fn folded(self, name: &str) -> Name {
+        if self == Self::Postgres { name.into() } else { name.to_ascii_lowercase_smolstr() }
+    }
+
+    /// The error for syntax of another dialect.
+    pub(super) fn lacks(self, what: &str, instead: &str) -> Error {
+        Error::invalid(format!("{self} has no {what}; {instead}"))
     }
 
     /// The schema of a table that neither the project nor the connection gives one.

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
+use super::Dialect;
+
 /// How a function consumes rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -89,32 +91,56 @@ impl Traits {
 type Table = HashMap<&'static str, Option<Traits>>;
 
 static DUCKDB: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("duckdb.txt")));
+static POSTGRES: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("postgres.txt")));
+static TRINO: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("trino.txt")));
 
-/// The traits of a DuckDB function, or `None` if it is unknown or forbidden.
 pub fn duckdb(lower_case_name: &str) -> Option<Traits> {
-    *DUCKDB.get(lower_case_name)?
+    Dialect::DuckDb.function(lower_case_name)
 }
 
-/// Whether DuckDB has this function, and it is kept from callers on purpose.
-pub fn duckdb_forbids(lower_case_name: &str) -> bool {
-    DUCKDB.get(lower_case_name) == Some(&None)
-}
+impl Dialect {
+    /// The traits of a built-in function, or `None` if it is unknown or forbidden.
+    pub fn function(self, lower_case_name: &str) -> Option<Traits> {
+        *self.table().get(lower_case_name)?
+    }
 
-/// Every allowed DuckDB function, in no particular order.
-pub fn duckdb_functions() -> impl Iterator<Item = (&'static str, Traits)> {
-    DUCKDB.iter().filter_map(|(name, traits)| Some((*name, (*traits)?)))
-}
-
-/// The default output columns of an allowed DuckDB table function.
-pub fn duckdb_table_function(lower_case_name: &str) -> Option<&'static [&'static str]> {
-    match lower_case_name {
-        "range" => Some(&["range"]),
-        "generate_series" => Some(&["generate_series"]),
-        "unnest" => Some(&["unnest"]),
-        "json_each" | "json_tree" => {
-            Some(&["key", "value", "type", "atom", "id", "parent", "fullkey", "path"])
+    /// Whether the engine has this function, and it is kept from callers on purpose.
+    pub fn forbids(self, lower_case_name: &str) -> bool {
+        match self.table().get(lower_case_name) {
+            Some(traits) => traits.is_none(),
+            None => self == Self::Postgres && lower_case_name.starts_with("pg_"),
         }
-        _ => None,
+    }
+
+    /// Every allowed function, in no particular order.
+    pub fn functions(self) -> impl Iterator<Item = (&'static str, Traits)> {
+        self.table().iter().filter_map(|(name, traits)| Some((*name, (*traits)?)))
+    }
+
+    /// The default output columns of an allowed table function. Those of Trino's `UNNEST` depend
+    /// on its arguments' types, so the caller must list them.
+    pub fn table_function(self, lower_case_name: &str) -> Option<Vec<&str>> {
+        Some(match (self, lower_case_name) {
+            (Self::DuckDb, "range" | "generate_series" | "unnest") => vec![lower_case_name],
+            (Self::DuckDb, "json_each" | "json_tree") => {
+                vec!["key", "value", "type", "atom", "id", "parent", "fullkey", "path"]
+            }
+            (Self::Postgres, name) if self.function(name)?.returns_set => match name {
+                _ if name.contains("_each") => vec!["key", "value"],
+                _ if name.contains("_array_elements") => vec!["value"],
+                _ => vec![name],
+            },
+            (Self::Trino, "unnest") => Vec::new(),
+            _ => return None,
+        })
+    }
+
+    fn table(self) -> &'static Table {
+        match self {
+            Self::DuckDb => &DUCKDB,
+            Self::Postgres => &POSTGRES,
+            Self::Trino => &TRINO,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! DuckDB's grammar, as sqlparser's hooks let us state it.
+//! A dialect's grammar, as sqlparser's hooks let us state it.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -10,7 +10,8 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
 use super::rewrite::find;
-use super::{TokenId, prefix, types};
+use super::{TokenId, prefix, server, types};
+use crate::sql::Dialect::{self as Engine, DuckDb, Postgres, Trino};
 
 /// Binding strengths, weakest first. Every binary operator groups to the left.
 pub(super) mod strength {
@@ -32,7 +33,8 @@ pub(super) mod strength {
 }
 
 #[derive(Debug)]
-pub(super) struct DuckDb {
+pub(super) struct Grammar {
+    engine: Engine,
     /// sqlparser backtracks. This bounds its work by the length of the statement.
     attempts_left: Cell<usize>,
     /// In order.
@@ -48,9 +50,9 @@ pub(super) enum Bracket {
     Single,
 }
 
-impl DuckDb {
-    pub(super) fn for_tokens(count: usize) -> Self {
-        Self { attempts_left: Cell::new(count * 8 + 10_000), brackets: Vec::new() }
+impl Grammar {
+    pub(super) fn new(engine: Engine, tokens: usize) -> Self {
+        Self { engine, attempts_left: Cell::new(tokens * 8 + 10_000), brackets: Vec::new() }
     }
 }
 
@@ -60,7 +62,7 @@ macro_rules! supports {
     };
 }
 
-impl Dialect for DuckDb {
+impl Dialect for Grammar {
     fn dialect(&self) -> TypeId {
         TypeId::of::<DuckDbDialect>()
     }
@@ -71,12 +73,10 @@ impl Dialect for DuckDb {
         supports_bitwise_shift_operators,
         supports_cte_materialization,
         supports_dictionary_syntax,
-        supports_factorial_operator,
         supports_filter_during_aggregation,
         supports_group_by_expr,
         supports_in_empty_list,
         supports_named_fn_args_with_assignment_operator,
-        supports_nested_comments,
         supports_notnull_operator,
         supports_numeric_literal_underscores,
         supports_order_by_all,
@@ -85,12 +85,30 @@ impl Dialect for DuckDb {
         supports_select_wildcard_exclude,
         supports_select_wildcard_rename,
         supports_select_wildcard_replace,
-        supports_string_escape_constant,
         supports_tilde_like_match_operator,
-        supports_trailing_commas,
         supports_values_as_table_factor,
         supports_window_function_null_treatment_arg,
     );
+
+    fn supports_factorial_operator(&self) -> bool {
+        self.engine == DuckDb
+    }
+
+    fn supports_trailing_commas(&self) -> bool {
+        self.engine == DuckDb
+    }
+
+    fn supports_nested_comments(&self) -> bool {
+        self.engine != Trino
+    }
+
+    fn supports_string_escape_constant(&self) -> bool {
+        self.engine != Trino
+    }
+
+    fn supports_unicode_string_literal(&self) -> bool {
+        self.engine != DuckDb
+    }
 
     /// In `a JOIN b JOIN c ON … ON …`, the second join is inside the first.
     fn supports_left_associative_joins_without_parens(&self) -> bool {
@@ -168,12 +186,13 @@ impl Dialect for DuckDb {
                     .parse_parenthesized(|p| p.parse_comma_separated(Parser::parse_expr))
                     .map(Expr::Tuple),
             ),
-            None => prefix::parse(parser).transpose(),
+            None if self.engine == DuckDb => prefix::parse(parser).transpose(),
+            None => server::prefix(parser, self.engine).transpose(),
         }
     }
 
     fn parse_data_type(&self, parser: &mut Parser) -> Option<Result<DataType, ParserError>> {
-        Some(types::parse(parser))
+        Some(types::parse(parser, self.engine))
     }
 
     fn prec_value(&self, precedence: Precedence) -> u8 {
@@ -198,6 +217,7 @@ impl Dialect for DuckDb {
                 NOT if following() == NULL => s::IS,
                 NOT if matches!(following(), IN | BETWEEN | LIKE | ILIKE | SIMILAR) => s::LIKE,
                 IN | BETWEEN | LIKE | ILIKE | SIMILAR => s::LIKE,
+                COLLATE if self.engine == Postgres => s::AT_TIME_ZONE + 1,
                 COLLATE => s::COLLATE,
                 AT if following() == TIME => s::AT_TIME_ZONE,
                 _ => 0,
@@ -211,6 +231,7 @@ impl Dialect for DuckDb {
             Token::DoubleColon | Token::ExclamationMark => s::POSTFIX,
             Token::CustomBinaryOperator(operator) => match operator.as_str() {
                 "^" => s::POWER,
+                _ if self.engine != DuckDb => s::OTHER,
                 "&" | "|" | "<<" | ">>" => s::BITWISE,
                 text if text.contains('~') || text.ends_with("IN") => s::LIKE,
                 _ => s::OTHER,

@@ -10,7 +10,7 @@ use super::tokens::Shape;
 use super::{Statement, TokenId, Tokens, parse_expression};
 use crate::project::Name;
 use crate::sql::catalog::unbracketed;
-use crate::sql::functions::{self, Kind};
+use crate::sql::functions::Kind;
 use crate::sql::{Dialect, Result, with_stack};
 
 /// A keyword or a name, without its quotes.
@@ -131,6 +131,6 @@ impl Visitor for Walk<'_> {
 fn is_fold(expr: &ast::Expr) -> bool {
     let ast::Expr::Function(call) = expr else { return false };
     let name = call.name.0.last().and_then(ast::ObjectNamePart::as_ident);
-    let traits = name.and_then(|name| functions::duckdb(&name.value.to_ascii_lowercase_smolstr()));
+    let traits = name.and_then(|name| Dialect::DuckDb.function(&name.value.to_ascii_lowercase_smolstr()));
     call.over.is_none() && traits.is_some_and(|traits| traits.kind == Kind::Aggregate)
 }

@@ -2,8 +2,10 @@
 //!
 //! sqlparser does the parsing. Around it, [`screen`] refuses from the tokens alone, [`rewrite`]
 //! respells what sqlparser lacks, and [`dialect`] gives it DuckDB's expressions and precedence.
+//! For PostgreSQL and Trino, [`foreign`] refuses what they lack and [`server`] adds their own.
 
 mod dialect;
+mod foreign;
 mod layout;
 mod mentions;
 mod pivot;
@@ -11,6 +13,7 @@ mod prefix;
 mod rewrite;
 mod sample;
 mod screen;
+mod server;
 mod star;
 mod symbols;
 mod tokens;
@@ -26,7 +29,7 @@ use sqlparser::ast;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 pub use tokens::{TokenId, Tokens};
-pub(super) use types::struct_fields;
+pub(super) use types::{spelling as type_spelling, struct_fields};
 
 use super::{Dialect, Error, ErrorKind, Limit, Result, with_stack};
 
@@ -59,11 +62,12 @@ fn read(dialect: Dialect, text: &str, properties: bool) -> Result<Statement> {
         return Err(failure);
     }
     screen::within_limits(&tokens)?;
+    foreign::refuse(&tokens)?;
 
     let (stream, mut extras) = rewrite::rewrite(&tokens, stream, properties)?;
-    let mut dialect = dialect::DuckDb::for_tokens(stream.len());
-    dialect.brackets = std::mem::take(&mut extras.brackets);
-    let mut parser = Parser::new(&dialect)
+    let mut grammar = dialect::Grammar::new(dialect, stream.len());
+    grammar.brackets = std::mem::take(&mut extras.brackets);
+    let mut parser = Parser::new(&grammar)
         .with_recursion_limit(Limit::BRACKETS * 5)
         .with_tokens_with_locations(stream);
     let query = parser
@@ -97,6 +101,12 @@ impl Statement {
 
     pub(super) fn span(&self, name: &ast::Ident) -> Option<Range<usize>> {
         self.tokens.span(TokenId::of(name.span)?)
+    }
+
+    /// A name in the case that it was written in, whether or not the dialect folds it.
+    pub(super) fn as_written<'s>(&'s self, name: &'s ast::Ident) -> &'s str {
+        let written = self.span(name).and_then(|bytes| self.text().get(bytes));
+        written.filter(|text| text.eq_ignore_ascii_case(&name.value)).unwrap_or(&name.value)
     }
 
     /// The expression of a statement that came from [`parse_expression`].

@@ -43,7 +43,7 @@ pub(super) fn parse(parser: &mut Parser) -> Result<Option<Expr>> {
     }))
 }
 
-fn unary(parser: &mut Parser, op: UnaryOperator, strength: u8) -> Result<Expr> {
+pub(super) fn unary(parser: &mut Parser, op: UnaryOperator, strength: u8) -> Result<Expr> {
     parser.advance_token();
     Ok(Expr::UnaryOp { op, expr: Box::new(parser.parse_subexpr(strength)?) })
 }
@@ -192,7 +192,7 @@ fn interval(parser: &mut Parser) -> Result<Expr> {
     Ok(internal("interval", arguments))
 }
 
-fn unit(token: &Token) -> Option<String> {
+pub(super) fn unit(token: &Token) -> Option<String> {
     let Token::Word(word) = token else { return None };
     let spelt = word.value.to_ascii_lowercase();
     let singular = spelt.strip_suffix('s').unwrap_or(&spelt);
@@ -238,11 +238,11 @@ fn lambda(parameters: &[Ident], body: Expr) -> Expr {
     })
 }
 
-fn text(value: String) -> Expr {
+pub(super) fn text(value: String) -> Expr {
     Expr::value(Value::SingleQuotedString(value))
 }
 
-fn internal(name: &str, arguments: Vec<Expr>) -> Expr {
+pub(super) fn internal(name: &str, arguments: Vec<Expr>) -> Expr {
     let name = Ident { quote_style: Some(INTERNAL), ..Ident::new(name) };
     call(name, arguments.into_iter().map(FunctionArgExpr::Expr).collect())
 }

@@ -23,7 +23,7 @@ use super::layout::Clause;
 use super::prefix::{INTERNAL, is_reserved, unbracketed_in};
 use super::tokens::{Shape, TokenId, Tokens};
 use crate::sql::plan::Sample;
-use crate::sql::{Limit, Result};
+use crate::sql::{Dialect, Limit, Result};
 
 /// What was taken out of the token stream, by the token that it belongs to.
 #[derive(Debug, Default)]
@@ -123,6 +123,10 @@ impl Rewriter<'_> {
         }) {
             return Ok(0..0);
         }
+        if tokens.dialect() != Dialect::DuckDb {
+            let error = tokens.dialect().lacks("`FROM` before `SELECT`", "start with `SELECT`");
+            return Err(error.at(tokens.span(TokenId(from))));
+        }
         let select = tokens.scan(from + 1, |_| false);
         if tokens.keyword(select) != SELECT {
             self.emit(from, "SELECT *");
@@ -143,6 +147,17 @@ impl Rewriter<'_> {
         let tokens = self.tokens;
         let previous = tokens.shape(index.wrapping_sub(1));
         let next = tokens.shape(index + 1);
+        let is_nested_sets = tokens.keyword(index) == GROUPING
+            && next == Shape::Word(SETS)
+            && position.owner.is_some_and(|owner| tokens.keyword(owner) == SETS);
+        if is_nested_sets {
+            let after = tokens.skip(index + 2);
+            self.copy(index + 3..after - 1)?;
+            return Ok(after);
+        }
+        if tokens.dialect() != Dialect::DuckDb {
+            return self.server_step(index, end);
+        }
         if let Some(after) = self.list_item(index, end, position)? {
             return Ok(after);
         }
@@ -156,14 +171,6 @@ impl Rewriter<'_> {
             Shape::Text => return self.text(index),
             Shape::Word(ASOF) if next != Shape::Word(CROSS) => self.emit(index, "GLOBAL"),
             Shape::Word(TABLE) => self.emit(index, "SELECT * FROM"),
-            Shape::Word(GROUPING)
-                if next == Shape::Word(SETS)
-                    && position.owner.is_some_and(|owner| tokens.keyword(owner) == SETS) =>
-            {
-                let after = tokens.skip(index + 2);
-                self.copy(index + 3..after - 1)?;
-                return Ok(after);
-            }
             Shape::Word(GLOB) if matches!(next, Shape::Text | Shape::Word(_) | Shape::Open(_)) => {
                 self.custom(index, "~~~");
             }
@@ -230,16 +237,22 @@ impl Rewriter<'_> {
                 return Ok(Some(stop));
             }
             (Shape::Word(_) | Shape::Open(_), "->", None) if self.expects_lambda(index, at) => {
-                self.emit(index, "LAMBDA");
-                let names = if after == index + 1 { index..after } else { index + 1..after - 1 };
-                names.for_each(|at| self.keep(at));
-                self.emit(after, ":");
-                return Ok(Some(after + 1));
+                return Ok(Some(self.arrow_lambda(index)));
             }
             _ => {}
         }
 
         self.star(index, end)
+    }
+
+    /// Rewrites `x ->` or `(x, y) ->`, and returns where the body starts.
+    pub(super) fn arrow_lambda(&mut self, index: usize) -> usize {
+        let arrow = self.tokens.skip(index);
+        self.emit(index, "LAMBDA");
+        let names = if arrow == index + 1 { index..arrow } else { index + 1..arrow - 1 };
+        names.for_each(|at| self.keep(at));
+        self.emit(arrow, ":");
+        arrow + 1
     }
 
     /// Elsewhere an arrow takes a field from JSON.
@@ -253,7 +266,7 @@ impl Rewriter<'_> {
                 && (is_method || index > owner + 2)
     }
 
-    fn bracket(&mut self, open: usize, close: usize) -> Result<usize> {
+    pub(super) fn bracket(&mut self, open: usize, close: usize) -> Result<usize> {
         use Keyword::*;
         let tokens = self.tokens;
         self.keep(open);
@@ -307,7 +320,7 @@ impl Rewriter<'_> {
         Some((start, found))
     }
 
-    fn sample(&mut self, start: usize, owner: usize) -> Result<usize> {
+    pub(super) fn sample(&mut self, start: usize, owner: usize) -> Result<usize> {
         let (sample, end) = super::sample::read(self.tokens, start)?;
         self.extras.samples.push((TokenId(owner), sample));
         Ok(end)

@@ -4,11 +4,12 @@ use sqlparser::keywords::Keyword;
 
 use super::tokens::{Shape, TokenId, Tokens};
 use crate::sql::plan::Sample;
-use crate::sql::{Error, Result};
+use crate::sql::{Dialect, Error, Result};
 
 /// Reads what follows `USING SAMPLE` or `TABLESAMPLE`, and returns where it ends.
 pub(super) fn read(tokens: &Tokens, start: usize) -> Result<(Sample, usize)> {
-    let mut sample = Sample::default();
+    // A server samples only by percentage.
+    let mut sample = Sample { percent: tokens.dialect() != Dialect::DuckDb, ..Sample::default() };
     let mut index = start;
     let mut open_brackets = 0_usize;
     loop {

@@ -5,7 +5,7 @@ use sqlparser::tokenizer::Token;
 
 use super::rewrite::Rewriter;
 use super::tokens::TokenId;
-use crate::sql::{Error, Result};
+use crate::sql::{Dialect, Error, Result};
 
 impl Rewriter<'_> {
     /// Rewrites the string at `index`, and returns where it ends.
@@ -13,7 +13,8 @@ impl Rewriter<'_> {
         use Keyword::*;
         let tokens = self.tokens;
         let written = tokens.word(index);
-        if written.starts_with(['e', 'E'])
+        if tokens.dialect() == Dialect::DuckDb
+            && written.starts_with(['e', 'E'])
             && written.replace("\\\\", "").to_ascii_lowercase().contains("\\u")
         {
             // sqlparser reads it as a code point, and DuckDB as a plain `u`.
@@ -52,6 +53,23 @@ impl Rewriter<'_> {
         end
     }
 
+    pub(super) fn quantifier(&self, index: usize) -> Option<&'static str> {
+        match self.tokens.keyword(index) {
+            Keyword::ANY | Keyword::SOME => Some("ANY"),
+            Keyword::ALL => Some("ALL"),
+            _ => None,
+        }
+    }
+
+    /// Rewrites the `@name` whose sign is at `index`, and returns where it ends.
+    pub(super) fn property(&mut self, index: usize) -> usize {
+        self.emit(index, "(");
+        self.push(index, Token::AtSign);
+        self.keep(index + 1);
+        self.emit(index, ")");
+        index + 2
+    }
+
     /// Rewrites the operator at `index`, and returns where it ends.
     pub(super) fn operator(&mut self, index: usize) -> Result<usize> {
         let tokens = self.tokens;
@@ -64,10 +82,7 @@ impl Rewriter<'_> {
             return Err(error.at(tokens.span(TokenId(index))));
         }
         // With `ANY` or `ALL`, a comparison binds more tightly.
-        if let quantifier @ (Keyword::ANY | Keyword::SOME | Keyword::ALL) =
-            tokens.keyword(index + 1)
-        {
-            let quantifier = if quantifier == Keyword::ALL { "ALL" } else { "ANY" };
+        if let Some(quantifier) = self.quantifier(index + 1) {
             self.custom(index, &format!("{written} {quantifier}"));
             return Ok(index + 2);
         }
@@ -75,11 +90,7 @@ impl Rewriter<'_> {
             if written == "<@" {
                 self.push(index, Token::Lt);
             }
-            self.emit(index, "(");
-            self.push(index, Token::AtSign);
-            self.keep(index + 1);
-            self.emit(index, ")");
-            return Ok(index + 2);
+            return Ok(self.property(index));
         }
         // The open end in `list[1:-:2]`.
         if written == "-" && tokens.word(index + 1) == ":" {

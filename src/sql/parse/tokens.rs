@@ -5,7 +5,7 @@ use std::ops::Range;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::DuckDb;
+use super::dialect::Grammar;
 use crate::sql::{Dialect, Error, ErrorKind};
 
 /// The position of a token among those of its statement, comments and spaces aside.
@@ -60,7 +60,7 @@ impl Tokens {
     ) -> (Self, Vec<TokenWithSpan>, Option<Error>) {
         let body = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut stream = Vec::with_capacity(body.len() / 3);
-        let outcome = Tokenizer::new(&DuckDb::for_tokens(0), body)
+        let outcome = Tokenizer::new(&Grammar::new(dialect, 0), body)
             .tokenize_with_location_into_buf(&mut stream);
 
         let mut cursor = Cursor { text, byte: text.len() - body.len(), at: Location::new(1, 1) };
@@ -69,7 +69,7 @@ impl Tokens {
         stream.retain_mut(|token| {
             let bytes = cursor.byte..cursor.advance(token.span.end);
             let previous = lexemes.last().map(|last| (last.shape, text.get(last.bytes.clone())));
-            let Some(shape) = shape(&mut token.token, previous) else { return false };
+            let Some(shape) = shape(dialect, &mut token.token, previous) else { return false };
             let index = lexemes.len();
             match shape {
                 Shape::Open(_) => open.push(index),
@@ -187,8 +187,8 @@ impl Tokens {
     }
 }
 
-/// Classifies a token, and gives a word the keyword that DuckDB reads it as, if any.
-fn shape(token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<Shape> {
+/// Classifies a token, and gives a word the keyword that the engine reads it as, if any.
+fn shape(dialect: Dialect, token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<Shape> {
     use Keyword::*;
     Some(match token {
         Token::Whitespace(_) => return None,
@@ -220,10 +220,15 @@ fn shape(token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<S
                     | VIEW
                     | XMLTABLE
             );
+            let is_server = dialect != Dialect::DuckDb;
+            if dialect == Dialect::Postgres && word.quote_style.is_none() {
+                word.value.make_ascii_lowercase();
+            }
             let is =
                 |name: &str| word.quote_style.is_none() && word.value.eq_ignore_ascii_case(name);
             word.keyword = match word.keyword {
                 _ if is_label || is_foreign => NoKeyword,
+                ANTI | ASOF | LAMBDA | PIVOT | SEMI | UNPIVOT | NoKeyword if is_server => NoKeyword,
                 NoKeyword if is("pivot_wider") => PIVOT,
                 NoKeyword if is("pivot_longer") => UNPIVOT,
                 keyword => keyword,
@@ -233,6 +238,10 @@ fn shape(token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<S
         Token::SingleQuotedString(_)
         | Token::DollarQuotedString(_)
         | Token::EscapedStringLiteral(_) => Shape::Text,
+        Token::UnicodeStringLiteral(text) => {
+            *token = Token::SingleQuotedString(std::mem::take(text));
+            Shape::Text
+        }
         Token::Number(..) => Shape::Number,
         Token::LParen | Token::LBracket | Token::LBrace => Shape::Open(usize::MAX),
         Token::RParen | Token::RBracket | Token::RBrace => Shape::Close,

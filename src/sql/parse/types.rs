@@ -7,10 +7,10 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::dialect::DuckDb;
+use super::dialect::Grammar;
 use super::prefix::keyword;
 
-use crate::sql::{Limit, quote_name, quote_text};
+use crate::sql::{Dialect, Limit, quote_name, quote_text};
 
 type Result<T> = std::result::Result<T, ParserError>;
 
@@ -27,9 +27,15 @@ const BUILT_IN: &[&str] = &[
     "varbinary", "varchar", "variant", "varint",
 ];
 
-pub(super) fn parse(parser: &mut Parser) -> Result<DataType> {
-    let name = ObjectName::from(vec![Ident::new(spell(parser, 0)?)]);
+pub(super) fn parse(parser: &mut Parser, dialect: Dialect) -> Result<DataType> {
+    let name = ObjectName::from(vec![Ident::new(spell(parser, dialect, 0)?)]);
     Ok(DataType::Custom(name, Vec::new()))
+}
+
+/// The text of a type that [`parse`] gave.
+pub fn spelling(data_type: &DataType) -> &str {
+    let DataType::Custom(name, _) = data_type else { return "" };
+    name.0.first().and_then(|part| part.as_ident()).map_or("", |name| &name.value)
 }
 
 /// A string after a type's name, as in `DATE '2025-01-31'`.
@@ -51,7 +57,7 @@ pub(super) fn literal(parser: &mut Parser) -> Result<Option<Expr>> {
         return Ok(None);
     }
     parser.maybe_parse(|parser| {
-        let data_type = parse(parser)?;
+        let data_type = parser.parse_data_type()?;
         let expr = Box::new(Expr::Value(parser.parse_value()?));
         Ok(Expr::Cast { kind: CastKind::Cast, expr, data_type, format: None })
     })
@@ -59,38 +65,52 @@ pub(super) fn literal(parser: &mut Parser) -> Result<Option<Expr>> {
 
 /// The names and types of the fields of a type such as `STRUCT(a INTEGER, b VARCHAR)`.
 pub fn struct_fields(type_name: &str) -> Option<Vec<(String, String)>> {
-    let dialect = DuckDb::for_tokens(0);
-    let mut parser = Parser::new(&dialect).try_with_sql(type_name).ok()?;
-    parser.expect_keyword_is(Keyword::STRUCT).ok()?;
-    let fields = parser.parse_parenthesized(|parser| fields(parser, 0)).ok()?;
+    let grammar = Grammar::new(Dialect::DuckDb, 0);
+    let mut parser = Parser::new(&grammar).try_with_sql(type_name).ok()?;
+    parser.expect_one_of_keywords(&[Keyword::STRUCT, Keyword::ROW]).ok()?;
+    let fields = parser.parse_parenthesized(|parser| fields(parser, Dialect::DuckDb, 0)).ok()?;
     (parser.peek_token_ref().token == Token::EOF).then_some(fields)
 }
 
-fn spell(parser: &mut Parser, depth: usize) -> Result<String> {
+fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> {
     use Keyword::*;
     let name = match &parser.peek_token_ref().token {
-        Token::Word(word) => word.value.to_ascii_lowercase(),
+        // PostgreSQL's `"char"` is not its `char`.
+        Token::Word(word) if dialect == Dialect::DuckDb || word.quote_style.is_none() => word.value.to_ascii_lowercase(),
         _ => String::new(),
     };
     let is_nested = matches!(name.as_str(), "struct" | "row" | "union" | "map" | "enum");
-    if !is_nested && !BUILT_IN.contains(&name.as_str()) {
+    let is_built_in = match dialect {
+        Dialect::DuckDb => is_nested || BUILT_IN.contains(&name.as_str()),
+        server => server.has_type(&name),
+    };
+    if !is_built_in {
         return parser.expected_ref("a built-in type", parser.peek_token_ref());
     }
     parser.advance_token();
 
     let mut spelt = name.to_ascii_uppercase();
     match name.as_str() {
+        "double" if dialect == Dialect::Postgres => {
+            parser.expect_keyword_is(PRECISION)?;
+            spelt.push_str(" PRECISION");
+        }
+        "character" | "char" | "bit" if dialect != Dialect::DuckDb => {
+            if parser.parse_keyword(VARYING) {
+                spelt = if name == "bit" { "VARBIT" } else { "VARCHAR" }.to_owned();
+            }
+        }
         "double" => _ = parser.parse_keyword(PRECISION),
         "character" | "char" | "nchar" | "bit" => _ = parser.parse_keyword(VARYING),
         _ => {}
     }
     if is_nested || parser.peek_token_ref().token == Token::LParen {
         let parts = parser.parse_parenthesized(|parser| match name.as_str() {
-            "map" => parser.parse_comma_separated(|parser| spell(parser, depth + 1)),
+            "map" | "array" => parser.parse_comma_separated(|p| spell(p, dialect, depth + 1)),
             "enum" => parser.parse_comma_separated(|p| Ok(quote_text(&p.parse_literal_string()?))),
             _ if is_nested => {
                 let field = |(name, of): (String, String)| format!("{} {of}", quote_name(&name));
-                Ok(fields(parser, depth)?.into_iter().map(field).collect())
+                Ok(fields(parser, dialect, depth)?.into_iter().map(field).collect())
             }
             _ => parser.parse_comma_separated(|p| Ok(p.parse_literal_uint()?.to_string())),
         })?;
@@ -117,6 +137,6 @@ fn spell(parser: &mut Parser, depth: usize) -> Result<String> {
     Err(ParserError::RecursionLimitExceeded)
 }
 
-fn fields(parser: &mut Parser, depth: usize) -> Result<Vec<(String, String)>> {
-    parser.parse_comma_separated(|p| Ok((p.parse_identifier()?.value, spell(p, depth + 1)?)))
+fn fields(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<Vec<(String, String)>> {
+    parser.parse_comma_separated(|p| Ok((p.parse_identifier()?.value, spell(p, dialect, depth + 1)?)))
 }

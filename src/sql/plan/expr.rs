@@ -52,6 +52,8 @@ pub enum Op {
         to: Name,
         or_null: bool,
     },
+    /// A text that is read as this type, and gives it its precision or zone.
+    Typed(Name),
     Collate(Vec<Name>),
     Interval(Name),
     List,

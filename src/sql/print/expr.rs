@@ -1,6 +1,7 @@
 //! Writes expressions.
 
 use super::{Printer, quote_text};
+use crate::sql::Dialect;
 use crate::sql::plan::{Call, Comparison, Expr, Literal, Op, Sort, Subquery, SubqueryKind, Window};
 
 impl Printer<'_> {
@@ -10,7 +11,7 @@ impl Printer<'_> {
             Expr::Literal(Literal::Null) => self.push("NULL"),
             Expr::Literal(Literal::Bool(truth)) => self.push(if *truth { "TRUE" } else { "FALSE" }),
             Expr::Literal(Literal::Number(digits)) => self.push(digits),
-            Expr::Literal(Literal::Text(text)) => self.push(&quote_text(text)),
+            Expr::Literal(Literal::Text(text)) => self.text(text),
             Expr::Parameter(id) => self.write(format_args!("\"_p{id}\"")),
             Expr::Op(op, operands) => self.operation(op, operands),
             Expr::Call(call) => self.call(call),
@@ -25,7 +26,7 @@ impl Printer<'_> {
     }
 
     /// Writes each operand after its word, then the word that is left.
-    fn pattern(&mut self, words: &[&str], operands: &[Expr]) {
+    pub(super) fn pattern(&mut self, words: &[&str], operands: &[Expr]) {
         for (word, operand) in words.iter().zip(operands) {
             self.push(word);
             self.expr(operand);
@@ -45,6 +46,9 @@ impl Printer<'_> {
     }
 
     fn operation(&mut self, op: &Op, operands: &[Expr]) {
+        if self.server_operation(op, operands) {
+            return;
+        }
         let (first, rest) = operands.split_at(operands.len().min(1));
         match op {
             Op::And => self.infix("AND", operands),
@@ -78,6 +82,7 @@ impl Printer<'_> {
                 self.enclosed(if *or_null { "TRY_CAST(" } else { "CAST(" }, operands, " AS ");
                 self.out.extend([to, ")"]);
             }
+            Op::Typed(name) => self.enclosed(&format!("({name} "), operands, ")"),
             Op::Collate(parts) => {
                 self.enclosed("(", operands, " COLLATE ");
                 self.list(".", parts, |printer, part| printer.name(part));
@@ -101,16 +106,9 @@ impl Printer<'_> {
                 self.enclosed("(", operands, ").");
                 self.name(name);
             }
-            Op::Index => self.pattern(&["(", ")[", "]"], operands),
-            Op::Slice([start, end, step]) => {
-                let mut bounds = rest.iter().peekable();
-                self.enclosed("(", first, ")[");
-                self.clause("", bounds.next_if(|_| *start));
-                self.push(": ");
-                self.clause("", bounds.next_if(|_| *end));
-                self.push(if *step && !*end { "-" } else { "" });
-                self.clause(" : ", bounds.next_if(|_| *step));
-                self.push("]");
+            Op::Index | Op::Slice(_) => {
+                self.enclosed("(", first, ")");
+                self.subscript(op, rest);
             }
             Op::Lambda(parameters) => {
                 self.push("lambda ");
@@ -125,6 +123,18 @@ impl Printer<'_> {
             }
             Op::Keyword(word) => self.push(word),
         }
+    }
+
+    pub(super) fn subscript(&mut self, op: &Op, bounds: &[Expr]) {
+        let Op::Slice([start, end, step]) = op else { return self.enclosed("[", bounds, "]") };
+        let mut bounds = bounds.iter().peekable();
+        self.push("[");
+        self.clause("", bounds.next_if(|_| *start));
+        self.push(": ");
+        self.clause("", bounds.next_if(|_| *end));
+        self.push(if *step && !*end { "-" } else { "" });
+        self.clause(" : ", bounds.next_if(|_| *step));
+        self.push("]");
     }
 
     fn case(&mut self, operand: &[Expr], branches: &[Expr]) {
@@ -150,15 +160,22 @@ impl Printer<'_> {
             over,
         } = call;
         match name.as_str() {
+            _ if self.dialect != Dialect::DuckDb => self.server_function(name),
             // These are syntax, not entries of the catalogue.
             "grouping" | "grouping_id" | "try" => self.push(name),
             _ => self.name(name),
         }
         self.enclosed(if *distinct { "(DISTINCT " } else { "(" }, args, "");
         self.push(if name == "count" && args.is_empty() { "*" } else { "" });
-        self.push(if *within_group { ") WITHIN GROUP (" } else { "" });
+        let is_trino = self.dialect == Dialect::Trino;
+        let within_group = *within_group || is_trino && name == "listagg";
+        self.push(if within_group { ") WITHIN GROUP (" } else { "" });
         self.order(order);
-        self.push(if *ignore_nulls { " IGNORE NULLS)" } else { ")" });
+        self.push(match *ignore_nulls {
+            true if is_trino => ") IGNORE NULLS",
+            true => " IGNORE NULLS)",
+            false => ")",
+        });
         if let Some(filter) = filter {
             self.enclosed(" FILTER (WHERE ", std::slice::from_ref(filter), ")");
         }

@@ -1,10 +1,11 @@
-//! Writes a plan as DuckDB's SQL.
+//! Writes a plan as SQL for the engine.
 //!
 //! Every table is given a name of ours, every column is qualified by it, and every operation is
 //! bracketed. So the engine resolves nothing that the binder did not.
 
 mod csv;
 mod expr;
+mod server;
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
@@ -15,15 +16,15 @@ use super::plan::{
     Body, Call, Col, Distinct, Expr, From, Grouping, JoinKind, Key, Literal, Op, Query, QueryId,
 };
 use super::plan::{Read, RelId, Sample, Select, SetOp, Sort, Source, Usage};
-use super::{Catalog, PhysicalTable, Plan, with_stack};
+use super::{Catalog, Dialect, PhysicalTable, Plan, with_stack};
 use crate::project::ColumnRef;
 
 /// With `max_rows`, a sort keeps only that many rows, and one more to show that there are more.
-/// An unsorted result needs no limit, since the engine streams it.
+/// An unsorted result needs no limit in DuckDB, which streams it. A server would run ahead.
 pub fn print(catalog: &Catalog, plan: &Plan, max_rows: Option<usize>) -> String {
     with_stack(|| {
         let mut printer =
-            Printer { catalog, plan, out: String::with_capacity(1024), inside: Vec::new() };
+            Printer { catalog, dialect: catalog.dialect(), plan, out: String::with_capacity(1024), inside: Vec::new() };
         printer.query(plan.root(), max_rows.map(|rows| rows.saturating_add(1)));
         printer.out
     })
@@ -45,6 +46,7 @@ pub fn quote_if_needed(name: &str) -> Cow<'_, str> {
 
 struct Printer<'a> {
     catalog: &'a Catalog,
+    dialect: Dialect,
     plan: &'a Plan,
     out: String,
     /// The reads whose own definitions are being written, and so see the source's columns.
@@ -96,7 +98,12 @@ impl<'a> Printer<'a> {
             let is_recursive = ctes.clone().any(|cte| plan[*cte].may_recurse);
             self.push(if is_recursive { "WITH RECURSIVE " } else { "WITH " });
             self.list(", ", ctes, |printer, cte| {
-                printer.write(format_args!("\"_w{}\" AS ", cte.0));
+                printer.write(format_args!("\"_w{}\"", cte.0));
+                let own = &plan[*cte];
+                if own.recursive && printer.dialect == Dialect::Trino {
+                    printer.column_names((0..own.names.len()).filter(|index| own.is_used(*index)));
+                }
+                printer.push(" AS ");
                 printer.push(match plan[*cte].materialized {
                     Some(true) => "MATERIALIZED ",
                     Some(false) => "NOT MATERIALIZED ",
@@ -122,7 +129,7 @@ impl<'a> Printer<'a> {
                 self.push("SELECT * FROM (VALUES ");
                 self.list(", ", rows, |printer, row| printer.enclosed("(", row, ")"));
                 self.push(") AS \"_v\"");
-                self.column_names(query.names.len());
+                self.column_names(0..query.names.len());
             }
         }
 
@@ -133,6 +140,11 @@ impl<'a> Printer<'a> {
                 printer.direction(sort);
             });
         }
+        let (early_offset, offset) = match self.dialect {
+            Dialect::Trino => (query.offset.as_ref(), None),
+            Dialect::DuckDb | Dialect::Postgres => (None, query.offset.as_ref()),
+        };
+        self.clause(" OFFSET ", early_offset);
         let own_limit = match &query.limit {
             Some(Expr::Literal(Literal::Number(digits))) if !query.limit_is_percent => {
                 digits.parse().ok()
@@ -140,8 +152,9 @@ impl<'a> Printer<'a> {
             Some(_) => None,
             None => Some(usize::MAX),
         };
+        let is_worth_it = !query.order.is_empty() || self.dialect != Dialect::DuckDb;
         match max_rows
-            .filter(|rows| !query.order.is_empty() && own_limit.is_some_and(|own| *rows < own))
+            .filter(|rows| is_worth_it && own_limit.is_some_and(|own| *rows < own))
         {
             Some(rows) => self.write(format_args!(" LIMIT {rows}")),
             None => self.clause(" LIMIT ", query.limit.as_ref()),
@@ -149,7 +162,7 @@ impl<'a> Printer<'a> {
         if query.limit_is_percent {
             self.push(" %");
         }
-        self.clause(" OFFSET ", query.offset.as_ref());
+        self.clause(" OFFSET ", offset);
     }
 
     fn select(&mut self, query: &Query, select: &Select) {
@@ -165,7 +178,8 @@ impl<'a> Printer<'a> {
         }
         self.list(", ", query.outputs(), |printer, (index, expr)| {
             // At the top of an item, `unnest` of a struct would add columns that we do not know of.
-            match expr.as_call().is_some_and(|call| call.traits.returns_set) {
+            let returns_set = expr.as_call().is_some_and(|call| call.traits.returns_set);
+            match returns_set && printer.dialect == Dialect::DuckDb {
                 true => printer.enclosed("COALESCE(", std::slice::from_ref(expr), ")"),
                 false => printer.expr(expr),
             }
@@ -176,7 +190,7 @@ impl<'a> Printer<'a> {
         }
         if let Some(from) = &select.from {
             self.push(" FROM ");
-            self.from(from);
+            self.items(from, &from.relations());
         }
         self.clause(" WHERE ", select.filter.as_ref());
         if let Some(grouping) = &select.grouping {
@@ -190,7 +204,13 @@ impl<'a> Printer<'a> {
     fn grouping(&mut self, query: &Query, grouping: &Grouping) {
         let set = |printer: &mut Self, set: &Vec<usize>| {
             let keys = set.iter().filter_map(|index| grouping.keys.get(*index));
-            printer.list(", ", keys, |printer, key| printer.key(query, key));
+            printer.list(", ", keys, |printer, key| match query.key(key) {
+                // Trino takes no positions in grouping sets.
+                Some(expr) if printer.dialect == Dialect::Trino && grouping.sets.len() > 1 => {
+                    printer.expr(expr);
+                }
+                _ => printer.key(query, key),
+            });
         };
         match grouping.sets.as_slice() {
             [only] if only.is_empty() => {
@@ -220,7 +240,7 @@ impl<'a> Printer<'a> {
             Key::Expr(expr @ (Expr::Literal(_) | Expr::Op(Op::Prefix(_), _)))
                 if !expr.contains(|part| part.as_column().is_some()) =>
             {
-                self.enclosed("COALESCE(", std::slice::from_ref(expr), ")");
+                self.enclosed("COALESCE(", std::slice::from_ref(expr), ", NULL)");
             }
             Key::Expr(expr) => self.expr(expr),
         }
@@ -235,12 +255,12 @@ impl<'a> Printer<'a> {
         });
     }
 
-    fn from(&mut self, from: &From) {
+    fn from(&mut self, from: &From, all: &[RelId]) {
         let join = match from {
-            From::Relation(rel) => return self.relation(*rel),
+            From::Relation(rel) => return self.relation(*rel, all),
             From::Join(join) => join,
         };
-        self.from(&join.left);
+        self.from(&join.left, all);
         self.push(if join.asof { " ASOF" } else { "" });
         self.push(match join.kind {
             JoinKind::Inner if join.on.is_none() => " CROSS JOIN ",
@@ -254,29 +274,38 @@ impl<'a> Printer<'a> {
         });
         let is_nested = matches!(join.right, From::Join(_));
         self.push(if is_nested { "(" } else { "" });
-        self.from(&join.right);
+        self.from(&join.right, all);
         self.push(if is_nested { ")" } else { "" });
         self.clause(" ON ", join.on.as_ref());
     }
 
-    fn relation(&mut self, rel: RelId) {
+    fn relation(&mut self, rel: RelId, siblings: &[RelId]) {
         let relation = &self.plan[rel];
         match &relation.source {
             Source::Model(read) if is_wrapped(read) => self.wrapped_read(rel, read),
             Source::Model(read) => self.rows(read),
+            Source::Subquery(query) if self.is_lateral(*query, siblings) => {
+                self.push("LATERAL ");
+                self.bracketed(*query);
+            }
             Source::Subquery(query) | Source::View(_, query) => self.bracketed(*query),
             Source::Cte(query) | Source::Recursion(query) => {
                 self.write(format_args!("\"_w{}\"", query.0))
             }
             Source::Function { name, args, ordinality, .. } => {
-                self.push(&quote_name(name));
+                match self.dialect {
+                    Dialect::DuckDb => self.name(name),
+                    // Only the bare word takes several arrays.
+                    _ if name == "unnest" && args.len() > 1 => self.push(name),
+                    _ => self.server_function(name),
+                }
                 self.enclosed("(", args, if *ordinality { ") WITH ORDINALITY" } else { ")" });
             }
             Source::Table { table, .. } => self.table(table),
         }
         self.write(format_args!(" AS \"_t{}\"", rel.0));
         if let Source::Function { width, .. } = &relation.source {
-            self.column_names(*width);
+            self.column_names(0..*width);
         }
         self.sample(" TABLESAMPLE ", relation.sample.as_ref());
     }
@@ -284,19 +313,30 @@ impl<'a> Printer<'a> {
     /// A read in a subquery of its own, where its columns are computed and its rows guarded.
     fn wrapped_read(&mut self, rel: RelId, read: &Read) {
         self.inside.push(rel);
+        // With no column, nothing that the caller wrote can depend on a row.
+        if read.guard.is_some() && self.dialect != Dialect::DuckDb && !read.printed.is_empty() {
+            self.guarded_read(rel, read);
+            self.inside.pop();
+            return;
+        }
         self.push("(SELECT ");
         self.list(", ", &read.printed, |printer, index| {
             printer.column(Col { rel, index: *index });
             printer.write(format_args!(" AS \"c{index}\""));
         });
-        self.push(if read.printed.is_empty() { "1 FROM " } else { " FROM " });
-        self.rows(read);
-        self.write(format_args!(" AS \"_t{}\"", rel.0));
-        self.clause(" WHERE ", read.guard.as_ref());
+        self.push(if read.printed.is_empty() { "1" } else { "" });
+        self.guarded_rows(rel, read);
         // The optimiser moves nothing past an offset, so no expression of the caller's can fail on
         // a hidden row and give it away.
         self.push(if read.guard.is_some() { " OFFSET 0)" } else { ")" });
         self.inside.pop();
+    }
+
+    fn guarded_rows(&mut self, rel: RelId, read: &Read) {
+        self.push(" FROM ");
+        self.rows(read);
+        self.write(format_args!(" AS \"_t{}\"", rel.0));
+        self.clause(" WHERE ", read.guard.as_ref());
     }
 
     fn rows(&mut self, read: &Read) {
@@ -347,15 +387,19 @@ impl<'a> Printer<'a> {
         self.out.push('"');
     }
 
-    fn column_names(&mut self, width: usize) {
+    fn column_names(&mut self, indexes: impl Iterator<Item = usize>) {
         self.push("(");
-        self.list(", ", 0..width, |printer, index| printer.write(format_args!("\"c{index}\"")));
+        self.list(", ", indexes, |printer, index| printer.write(format_args!("\"c{index}\"")));
         self.push(")");
     }
 
     fn sample(&mut self, keyword: &str, sample: Option<&Sample>) {
         let Some(Sample { size, percent, method, seed }) = sample else { return };
-        let unit = if *percent { "PERCENT" } else { "ROWS" };
+        let unit = match self.dialect {
+            Dialect::DuckDb if *percent => "PERCENT",
+            Dialect::DuckDb => "ROWS",
+            Dialect::Postgres | Dialect::Trino => "",
+        };
         let method = method.unwrap_or(if *percent { "system" } else { "reservoir" });
         self.write(format_args!("{keyword}{method}({size} {unit})"));
         if let Some(seed) = seed {
