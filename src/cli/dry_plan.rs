@@ -3,7 +3,7 @@
 use super::Outcome;
 use super::output::{finish, note};
 use super::workspace::{Database, Models};
-use crate::project::Connection;
+use crate::sql::Dialect;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,12 +20,15 @@ pub struct Args {
 }
 
 pub fn run(Args { sql, datasource, models, database }: Args) -> Outcome {
-    let pipeline = database.open(models.load()?, true)?;
+    let mut project = models.load()?;
+    project.data_source = datasource.as_deref().map_or(project.data_source, Into::into);
+    let pipeline = database.open(project, true)?;
     let datasource = datasource.as_deref().unwrap_or(pipeline.data_source());
-    if !Connection::is_duckdb(datasource) {
+    let dialect = pipeline.catalog().dialect();
+    if Dialect::of(datasource) != Some(dialect) {
         note(format_args!(
-            "Warning: there is no driver for the data source `{datasource}`, so the statement is \
-             read and written in DuckDB's dialect."
+            "Warning: the statement is read and written in {dialect}'s dialect, and not in that \
+             of `{datasource}`."
         ));
     }
     finish(pipeline.plan(&sql)?.expanded_sql())

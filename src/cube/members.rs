@@ -8,15 +8,16 @@ use std::ptr;
 use foldhash::HashMap;
 
 use crate::project::{Cube, Member, Name};
-use crate::sql::{Error, ErrorKind, Fragment, Limit, quote_if_needed};
+use crate::sql::{Dialect, Error, ErrorKind, Fragment, Limit, quote_if_needed};
 
 /// A query of one member, which reads what the member reads.
-pub fn member_sql(cube: &Cube, member: &Member) -> Result<String, Error> {
-    let expression = Members::of(cube).expression(member)?;
+pub fn member_sql(dialect: Dialect, cube: &Cube, member: &Member) -> Result<String, Error> {
+    let expression = Members::of(dialect, cube).expression(member)?;
     Ok(format!("SELECT {expression} FROM {}", quote_if_needed(&cube.base_object)))
 }
 
 pub(super) struct Members<'a> {
+    dialect: Dialect,
     cube: &'a Cube,
     expanded: HashMap<&'a Name, Expanded>,
     /// The measures that are being expanded, outermost first.
@@ -30,15 +31,15 @@ struct Expanded {
 }
 
 impl<'a> Members<'a> {
-    pub fn of(cube: &'a Cube) -> Self {
-        Self { cube, expanded: HashMap::default(), open: Vec::new() }
+    pub fn of(dialect: Dialect, cube: &'a Cube) -> Self {
+        Self { dialect, cube, expanded: HashMap::default(), open: Vec::new() }
     }
 
     /// Text that keeps its meaning beside any operator.
     pub fn expression(&mut self, member: &'a Member) -> Result<String, Error> {
         match self.cube.measures.iter().any(|measure| ptr::eq(measure, member)) {
             true => Ok(self.measure(member)?.text),
-            false => Ok(Fragment::parse(&member.expression)?.text),
+            false => Ok(Fragment::parse(self.dialect, &member.expression)?.text),
         }
     }
 
@@ -62,13 +63,15 @@ impl<'a> Members<'a> {
 
     fn substitute(&mut self, measure: &'a Member) -> Result<Expanded, Error> {
         let Fragment { text: written, references, mut aggregates } =
-            Fragment::parse(&measure.expression)?;
+            Fragment::parse(self.dialect, &measure.expression)?;
         let (mut text, mut copied) = (String::new(), 0);
         for reference in references {
             let mut others = self.cube.measures.iter().filter(|other| other.name != measure.name);
             let Some(other) = others.find(|other| other.name == reference.name) else { continue };
             // Asked first, so that `a: SUM(b)` beside `b: SUM(a)` is not taken for a cycle.
-            if reference.in_aggregate && Fragment::parse(&other.expression)?.aggregates {
+            if reference.in_aggregate
+                && Fragment::parse(self.dialect, &other.expression)?.aggregates
+            {
                 continue;
             }
             let inner = self.measure(other)?;

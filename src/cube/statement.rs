@@ -4,22 +4,23 @@ use serde_json::Value as Json;
 
 use super::members::Members;
 use super::{CubeError, CubeQuery, Direction, Filter, Grain, Operator};
-use crate::project::{Cube, Member, Name, Project};
-use crate::sql::{Limit, quote_if_needed, quote_text};
+use crate::project::{Cube, Member, Name};
+use crate::sql::{Catalog, Dialect, Limit, quote_if_needed, quote_text};
 
 impl CubeQuery {
     /// The statement that the query means. A member that is not `offered` to this caller is
     /// treated as unknown, and so is a cube that offers none.
     pub fn to_sql(
         &self,
-        project: &Project,
+        catalog: &Catalog,
         offered: &dyn Fn(&Cube, &Member) -> bool,
     ) -> Result<String, CubeError> {
-        let cube = project.cubes.iter().find(|cube| cube.name == self.cube);
+        let dialect = catalog.dialect();
+        let cube = catalog.project().cubes.iter().find(|cube| cube.name == self.cube);
         let cube = cube
             .filter(|cube| cube.members().any(|member| offered(cube, member)))
             .ok_or_else(|| CubeError::UnavailableCube(self.cube.clone()))?;
-        let mut lookup = Lookup { cube, members: Members::of(cube), offered, bytes: 0 };
+        let mut lookup = Lookup { cube, members: Members::of(dialect, cube), offered, bytes: 0 };
 
         let (mut items, mut names, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
         let mut select = |member: &str, expression: &str, label: &str| {
@@ -31,8 +32,8 @@ impl CubeQuery {
             let value = lookup.find(name, "time dimension", &[&cube.time_dimensions])?;
             select(name, &format!("DATE_TRUNC('{grain}', {value})"), &format!("{name}__{grain}"));
             if let Some([start, end]) = &time.date_range {
-                conditions.push(format!("{value} >= {}", quote_text(start)));
-                conditions.push(format!("{value} < {}", quote_text(end)));
+                conditions.push(format!("{value} >= {}", moment(dialect, start)));
+                conditions.push(format!("{value} < {}", moment(dialect, end)));
             }
         }
         for name in &self.dimensions {
@@ -42,7 +43,14 @@ impl CubeQuery {
             select(name, &lookup.find(name, "measure", &[&cube.measures])?, name);
         }
         for filter in &self.filters {
-            conditions.push(format!("{} {}", lookup.dimension(&filter.dimension)?, filter.test()?));
+            let is_moment = cube.members().any(|member| {
+                let of = member.data_type.to_ascii_lowercase();
+                member.name == filter.dimension && (of == "date" || of.starts_with("timestamp"))
+            });
+            let quote =
+                |text: &str| if is_moment { moment(dialect, text) } else { quote_text(text) };
+            let value = lookup.dimension(&filter.dimension)?;
+            conditions.push(format!("{value} {}", filter.test(&quote)?));
         }
         if items.is_empty() {
             return Err(CubeError::Incomplete);
@@ -131,10 +139,12 @@ impl Grain {
 
 impl Filter {
     /// What follows the dimension in the condition.
-    fn test(&self) -> Result<String, CubeError> {
-        let compare = |sign| (literal(&self.value).map(|it| format!("{sign} {it}")), "one value");
-        let among =
-            |word| (list(&self.value).map(|it| format!("{word} ({it})")), "a list of values");
+    fn test(&self, quote: Quote<'_>) -> Result<String, CubeError> {
+        let compare =
+            |sign| (literal(&self.value, quote).map(|it| format!("{sign} {it}")), "one value");
+        let among = |word| {
+            (list(&self.value, quote).map(|it| format!("{word} ({it})")), "a list of values")
+        };
         let like = |start| (pattern(start, &self.value), "one text");
         let alone = |test: &str| (self.value.is_null().then(|| test.to_owned()), "no value");
         let (test, takes) = match self.operator {
@@ -155,23 +165,37 @@ impl Filter {
     }
 }
 
-fn literal(value: &Json) -> Option<String> {
+type Quote<'a> = &'a dyn Fn(&str) -> String;
+
+/// Trino compares no text with a date, and has no `T` before a time.
+fn moment(dialect: Dialect, text: &str) -> String {
+    match dialect {
+        Dialect::Trino => {
+            let time = text.split_once('T').filter(|(date, _)| !date.contains(' '));
+            let spaced = time.map_or(text.to_owned(), |(date, time)| format!("{date} {time}"));
+            format!("TIMESTAMP {}", quote_text(&spaced))
+        }
+        Dialect::DuckDb | Dialect::Postgres => quote_text(text),
+    }
+}
+
+fn literal(value: &Json, quote: Quote<'_>) -> Option<String> {
     match value {
-        Json::String(text) => Some(quote_text(text)),
+        Json::String(text) => Some(quote(text)),
         Json::Number(_) | Json::Bool(_) => Some(value.to_string()),
         Json::Null | Json::Array(_) | Json::Object(_) => None,
     }
 }
 
-fn list(value: &Json) -> Option<String> {
+fn list(value: &Json, quote: Quote<'_>) -> Option<String> {
     let values = value.as_array().filter(|values| !values.is_empty())?;
-    Some(values.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", "))
+    Some(values.iter().map(|value| literal(value, quote)).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
-/// The escape is `!`, since dialects disagree about a backslash in a literal.
+/// The escape is `!`, since dialects disagree about a backslash in a pattern.
 fn pattern(start: &str, value: &Json) -> Option<String> {
     let text = value.as_str()?;
     let escaped = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-    let escape = if escaped == text { "" } else { " ESCAPE '!'" };
+    let escape = if escaped == text && !text.contains('\\') { "" } else { " ESCAPE '!'" };
     Some(format!("LIKE {}{escape}", quote_text(&format!("{start}{escaped}%"))))
 }

@@ -19,6 +19,10 @@ impl<'a> Task<'a> {
 
     /// Unfiltered.
     pub fn project(&self) -> &'a Project {
-        self.admitted.checker().catalog().project()
+        self.catalog().project()
+    }
+
+    pub fn catalog(&self) -> &'a crate::sql::Catalog {
+        self.admitted.checker().catalog()
     }
 }

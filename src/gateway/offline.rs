@@ -133,7 +133,7 @@ impl Checker {
 
     /// A statement's plan and what the rules say of it, whether or not it would be authorised.
     pub fn analyse(&self, caller: &Caller, text: &str) -> Result<Analysis, sql::Error> {
-        let statement = sql::parse(text)?;
+        let statement = self.catalog.parse(text)?;
         let plan = sql::bind(&self.catalog, &statement, &caller.properties)?;
         let findings = self.rules.prove(&self.catalog, &statement, &plan);
         Ok(Analysis { statement, plan, findings })

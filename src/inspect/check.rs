@@ -98,7 +98,7 @@ impl Inspector<'_> {
         if let Node::View(view) = node {
             return self.view(&project[*view]);
         }
-        let Some(consumer) = consumer(project, node) else { return Vec::new() };
+        let Some(consumer) = consumer(self.checker.catalog(), node) else { return Vec::new() };
         let (what, place) = (&consumer.what, consumer.place);
         let say = |rest: &str| Fault::new(place.clone(), format!("{what} {rest}"));
 

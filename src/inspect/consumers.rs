@@ -2,7 +2,8 @@
 
 use crate::cube::member_sql;
 use crate::lineage::{Node, dashboard};
-use crate::project::{Place, Project};
+use crate::project::Place;
+use crate::sql::Catalog;
 
 pub(super) struct Consumer<'a> {
     /// As the subject of a sentence.
@@ -14,14 +15,15 @@ pub(super) struct Consumer<'a> {
 }
 
 /// `None` for a node of another kind.
-pub(super) fn consumer<'a>(project: &'a Project, node: &Node) -> Option<Consumer<'a>> {
+pub(super) fn consumer<'a>(catalog: &'a Catalog, node: &Node) -> Option<Consumer<'a>> {
+    let project = catalog.project();
     let of = |what, place, statements| Consumer { what, place, statements, cubes: Vec::new() };
     Some(match node {
         Node::CubeMember { cube, member } => {
             let cube = project.cubes.get(*cube)?;
             let member = cube.members().find(|it| it.name == *member)?;
             let what = format!("`{}` of cube `{}`", member.name, cube.name);
-            of(what, &member.place, Vec::from_iter(member_sql(cube, member)))
+            of(what, &member.place, Vec::from_iter(member_sql(catalog.dialect(), cube, member)))
         }
         Node::SavedQuery(index) => {
             let saved = project.saved_queries.get(*index)?;

@@ -192,7 +192,11 @@ impl Builder<'_> {
             for member in cube.members() {
                 let node = Node::CubeMember { cube: index, member: member.name.clone() };
                 let what = format!("`{}` of cube `{}`", member.name, cube.name);
-                let text = self.usable(member_sql(cube, member), &member.place, &what);
+                let text = self.usable(
+                    member_sql(self.catalog.dialect(), cube, member),
+                    &member.place,
+                    &what,
+                );
                 members
                     .push((&cube.name, self.consumer(node, text.as_slice(), &member.place, &what)));
             }

@@ -9,7 +9,7 @@ use crate::context::{Column, Context, Filter, ItemType, TableKind};
 use crate::gateway::MAX_ROWS;
 use crate::policy::Documents;
 use crate::project::{FunctionKind, Project, Written, is_key};
-use crate::sql::functions;
+use crate::sql::{Dialect, functions};
 
 /// A schema of up to this size is given whole, and a larger one is searched.
 const WHOLE_SCHEMA_BYTES: usize = 30_000;
@@ -21,6 +21,7 @@ const MAX_RESULTS: usize = 200;
 /// What the tools describe.
 pub struct Library<'a> {
     pub project: &'a Project,
+    pub dialect: Dialect,
     pub context: &'a Context,
     /// From [`Context::filter_written`] or [`Context::definitions`]. Few tools need them, and they are large.
     pub definitions: &'a dyn Fn() -> &'a Written,
@@ -294,7 +295,7 @@ fn list_functions(library: &Library<'_>, _: Arguments<'_>) -> Result<Value, Inva
     let source = &library.project.data_source;
     let unknown = || Invalid(format!("there is no driver for `{source}` to list functions from"));
     let permits = library.permits_function.ok_or_else(unknown)?;
-    let built_in = functions::duckdb_functions().map(|(name, traits)| match traits.kind {
+    let built_in = library.dialect.functions().map(|(name, traits)| match traits.kind {
         functions::Kind::Scalar => (name, "scalar"),
         functions::Kind::Aggregate => (name, "aggregate"),
         functions::Kind::Window => (name, "window"),

@@ -20,7 +20,7 @@ static TOOLS: [Definition; 4] = [
         listing: Listing {
             name: "run_sql",
             title: "Run SQL",
-            description: "Runs one read-only DuckDB query over the project's models and views, and \
+            description: "Runs one read-only SQL query over the project's models and views, and \
                 returns rows, evidence and a signed receipt. If `status` is `rejected`, fix the \
                 statement as `hint` says, or send `suggested_sql`. If it is `denied`, the data is \
                 not for you: do not try another way to reach it.",
@@ -89,7 +89,7 @@ pub fn call(gateway: &Gateway, call: &Call) -> Reply {
 
 fn query_cube(task: &mut Task<'_>, arguments: Arguments<'_>) -> Result<Answer, Refusal> {
     let context = task.context(Documents::Structure)?;
-    let sql = arguments.cube_query()?.to_sql(task.project(), &|cube, it| context.offers(cube, it));
+    let sql = arguments.cube_query()?.to_sql(task.catalog(), &|cube, it| context.offers(cube, it));
     let sql = sql.map_err(|error| Invalid(error.to_string()))?;
     let statement = task.check(&sql)?;
     match arguments.flag("sql_only")? {
@@ -106,6 +106,7 @@ fn describe(
     let context = task.context(tool.needs)?;
     let library = Library {
         project: task.project(),
+        dialect: task.catalog().dialect(),
         context,
         definitions: &|| context.definitions(),
         permits_function: Some(&|_| true),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Code, Phase, QueryError};
 use crate::project::{Fault, Place, read_text};
 use crate::sql::plan::Source;
-use crate::sql::{self, Plan, Word};
+use crate::sql::{self, Plan, Statement, Word};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -52,7 +52,7 @@ impl Config {
     }
 
     /// Both limits are on the caller's own text, not on the project's definitions.
-    pub fn check(&self, text: &str, plan: &Plan) -> Result<(), QueryError> {
+    pub fn check(&self, statement: &Statement, plan: &Plan) -> Result<(), QueryError> {
         if !self.strict_mode && self.denied_functions.is_empty() {
             return Ok(());
         }
@@ -64,7 +64,9 @@ impl Config {
                     if own != "unnest" && own.eq_ignore_ascii_case(name))
             })
         };
-        for Word { name, .. } in sql::words(text).into_iter().filter(is_call) {
+        for Word { name, .. } in
+            sql::words(statement.tokens().dialect(), statement.text()).into_iter().filter(is_call)
+        {
             let (code, message) = if self.bans(&name) {
                 (Code::BlockedFunction, format!("`{name}` is in `denied_functions`"))
             } else if self.strict_mode

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::engine::{EngineError, ErrorClass, NoDriver};
-use crate::sql::{self, ErrorKind, functions};
+use crate::sql::{self, Dialect, ErrorKind};
 
 /// It names no hidden or denied column that the caller did not.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, miette::Diagnostic)]
@@ -38,14 +38,17 @@ pub enum Phase {
 const EXCERPT_CHARS: usize = 60;
 
 impl QueryError {
-    pub(super) fn of_sql(error: &sql::Error, text: &str, strict_mode: bool) -> Self {
+    pub(super) fn of_sql(
+        error: &sql::Error,
+        text: &str,
+        dialect: Dialect,
+        strict_mode: bool,
+    ) -> Self {
         let code = match &error.kind {
             ErrorKind::SeveralStatements | ErrorKind::NotAQuery => Code::BlockedStatement,
             ErrorKind::UnavailableTable(_) if strict_mode => Code::ModelNotFound,
             ErrorKind::UnavailableSource(_) => Code::BlockedFunction,
-            ErrorKind::UnavailableFunction(name) if functions::duckdb_forbids(name) => {
-                Code::BlockedFunction
-            }
+            ErrorKind::UnavailableFunction(name) if dialect.forbids(name) => Code::BlockedFunction,
             _ => Code::InvalidSql,
         };
         // There is no operator to ask here.

@@ -12,7 +12,7 @@ use crate::engine::{
 };
 use crate::lineage::Lineage;
 use crate::policy::Exposure;
-use crate::project::{Connection, Environment, Fault, Faults, Name, NewQuery, Place, Project};
+use crate::project::{Environment, Fault, Faults, Name, NewQuery, Place, Project};
 use crate::sql::{self, Catalog, Plan, Properties};
 
 #[derive(Clone, Default)]
@@ -118,9 +118,9 @@ impl Pipeline {
         query.store(&self.project().root)
     }
 
-    /// Whether the project's SQL is in the dialect that is bound and printed here.
+    /// Whether the project's SQL is in a dialect that is bound and printed here.
     pub fn knows_dialect(&self) -> bool {
-        Connection::is_duckdb(&self.data_source)
+        sql::Dialect::of(&self.data_source).is_some()
     }
 
     /// That of the connection, else the project's.
@@ -139,7 +139,9 @@ impl Pipeline {
     }
 
     pub fn plan(&self, text: &str) -> Result<Planned<'_>, QueryError> {
-        let refuse = |error| QueryError::of_sql(&error, text, self.config.strict_mode);
+        let refuse = |error| {
+            QueryError::of_sql(&error, text, self.catalog.dialect(), self.config.strict_mode)
+        };
         sql::with_stack(|| {
             let statement = self.catalog.parse(text).map_err(refuse)?;
             let plan = sql::bind(&self.catalog, &statement, &Properties::default());
@@ -150,7 +152,7 @@ impl Pipeline {
                 error.message.extend(instead);
                 return Err(error);
             }
-            self.config.check(text, &plan)?;
+            self.config.check(&statement, &plan)?;
             Ok(Planned { pipeline: self, plan })
         })
     }

@@ -6,12 +6,13 @@ use smol_str::StrExt;
 
 use crate::lineage::Lineage;
 use crate::project::{ColumnRef, ModelSource, Name};
-use crate::sql::{self, Catalog, Plan};
+use crate::sql::{self, Catalog, Dialect, Plan};
 
 /// Stands for a name that is withheld.
 const REDACTED: &str = "\"<hidden>\"";
 
 pub(super) struct Secrets {
+    dialect: Dialect,
     /// In lower case.
     names: HashSet<Name>,
     /// Whether a row access rule keeps rows back.
@@ -26,8 +27,10 @@ impl Secrets {
             let names = catalog.source_column(column).into_iter().chain([&project[column].name]);
             names.map(|name| name.to_lowercase_smolstr())
         };
-        let (mut secrets, mut public) =
-            (Self { names: HashSet::default(), rows: false }, Vec::new());
+        let (mut secrets, mut public) = (
+            Self { dialect: catalog.dialect(), names: HashSet::default(), rows: false },
+            Vec::new(),
+        );
         for read in plan.all_reads() {
             let column = |&column: &usize| ColumnRef { model: read.model, column };
             let printed = read.printed.iter().filter(|index| **index < read.width).map(column);
@@ -38,8 +41,10 @@ impl Secrets {
 
             // Its text goes to the database whole, and may name any column of any table.
             if let ModelSource::Sql(text) = &project[read.model].source {
-                let words: HashSet<_> =
-                    sql::words(text).iter().map(|word| word.name.to_lowercase_smolstr()).collect();
+                let words: HashSet<_> = sql::words(secrets.dialect, text)
+                    .iter()
+                    .map(|word| word.name.to_lowercase_smolstr())
+                    .collect();
                 let named = project.columns().filter(|it| is_secret(*it)).flat_map(spellings);
                 secrets.names.extend(named.filter(|name| words.contains(name)));
             }
@@ -56,7 +61,7 @@ impl Secrets {
         if !self.names.is_empty() {
             let is_secret =
                 |word: &sql::Word| self.names.contains(&word.name.to_lowercase_smolstr());
-            for word in sql::words(&text).into_iter().rev().filter(is_secret) {
+            for word in sql::words(self.dialect, &text).into_iter().rev().filter(is_secret) {
                 text.replace_range(word.bytes, REDACTED);
             }
         }

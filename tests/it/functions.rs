@@ -95,12 +95,10 @@ fn every_function_of_the_engine_is_classified_and_no_other() {
         assert!(lab.rows(&format!("SELECT {call}")).is_some(), "{call}");
         known.insert(name.into());
     }
-    let classified =
-        |name: &str| DuckDb.function(name).is_some() || DuckDb.forbids(name);
+    let classified = |name: &str| DuckDb.function(name).is_some() || DuckDb.forbids(name);
     let unclassified: Vec<_> = known.iter().filter(|name| !classified(name)).collect();
     assert!(unclassified.is_empty(), "{unclassified:?}");
-    let invented: Vec<_> =
-        DuckDb.functions().filter(|(name, _)| !known.contains(*name)).collect();
+    let invented: Vec<_> = DuckDb.functions().filter(|(name, _)| !known.contains(*name)).collect();
     assert!(invented.is_empty(), "{invented:?}");
 }
 
@@ -165,10 +163,7 @@ fn table_functions_have_the_listed_columns() {
         ["range(1)", "generate_series(1)", "unnest([1])", "json_each('[1]')", "json_tree('1')"]
     {
         let (columns, _) = lab.0.query(&format!("FROM {call}"), Numbers::Exact).unwrap();
-        assert_eq!(
-            columns,
-            DuckDb.table_function(call.split('(').next().unwrap()).unwrap()
-        );
+        assert_eq!(columns, DuckDb.table_function(call.split('(').next().unwrap()).unwrap());
     }
 }
 

@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Outcome {
     };
     let pipeline = args.database.open(args.models.load()?, args.sql_only)?;
     let context = pipeline.context();
-    let sql = query.to_sql(pipeline.project(), &|cube, member| context.offers(cube, member))?;
+    let sql = query.to_sql(pipeline.catalog(), &|cube, member| context.offers(cube, member))?;
     if args.sql_only {
         return finish(sql);
     }

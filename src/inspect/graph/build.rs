@@ -114,10 +114,10 @@ impl Builder<'_> {
 
     fn connect(&mut self, index: NodeIndex, node: &Node) {
         let Some(&shown) = self.shown.get(&index) else { return };
-        if let Some(consumer) = consumer(self.project, node) {
+        if let Some(consumer) = consumer(self.catalog, node) {
             for text in &consumer.statements {
                 let bind = |it| sql::bind(self.catalog, &it, &Properties::unrestricted());
-                if let Ok(plan) = sql::parse(text).and_then(bind) {
+                if let Ok(plan) = self.catalog.parse(text).and_then(bind) {
                     self.link_named(&plan, shown);
                 }
             }

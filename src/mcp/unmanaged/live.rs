@@ -140,6 +140,7 @@ impl Loaded {
         let permits = |function: &str| !self.pipeline.bans(function);
         work(&Library {
             project: self.project(),
+            dialect: self.pipeline.catalog().dialect(),
             context: self.context(),
             definitions: &|| {
                 self.definitions.get_or_init(|| self.context().filter_written(&self.written))

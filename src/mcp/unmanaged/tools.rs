@@ -57,7 +57,7 @@ static TOOLS: [Definition; 6] = [
         work: |live, call, arguments| {
             let loaded = live.recent()?;
             let offered = |cube: &_, member: &_| loaded.context().offers(cube, member);
-            let sql = arguments.cube_query()?.to_sql(loaded.project(), &offered)?;
+            let sql = arguments.cube_query()?.to_sql(loaded.pipeline.catalog(), &offered)?;
             match arguments.flag("sql_only")? {
                 true => Ok(reply(&json!({ "sql": sql }))),
                 false => run(&loaded, &sql, call),

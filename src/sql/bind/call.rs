@@ -109,7 +109,7 @@ impl<'a> Binder<'a> {
 
         // Inside an aggregate, `HAVING` sees the ungrouped columns again.
         let is_fold =
- call.traits.kind != Kind::Scalar && (over.is_none() || self.dialect == Dialect::DuckDb);
+            call.traits.kind != Kind::Scalar && (over.is_none() || self.dialect == Dialect::DuckDb);
         let having_keys = self.context.frame.having_keys.take_if(|_| is_fold);
         match arguments {
             [ast::FunctionArg::Unnamed(Argument::Wildcard)] if call.name == "count" => {}
@@ -222,7 +222,8 @@ impl<'a> Binder<'a> {
                 ast::FunctionArg::Unnamed(Argument::QualifiedWildcard(table)) => {
                     let mut row = Table::listed(Name::default(), self.star(Some(table), None)?);
                     let name = &name_parts(table)?.pop().map(|name| name.value.as_str());
-                    let own = |frame: &Frame<'a>| Some(frame.table(self.dialect, (*name)?)?.is_optional);
+                    let own =
+                        |frame: &Frame<'a>| Some(frame.table(self.dialect, (*name)?)?.is_optional);
                     row.is_optional = self.frames().find_map(own).unwrap_or_default();
                     let lacking = || self.dialect.lacks("whole-row values", "write `ROW(a, b)`");
                     values.push(self.row_of(&row).ok_or_else(lacking)?);

@@ -40,7 +40,8 @@ use super::catalog::Definition;
 use super::plan::{Body, Col, Expr, From, Origin, Output, Pruner, Query, QueryId, RelId};
 use super::plan::{Relation, Select, Source, Usage};
 use super::{
-    Catalog, Dialect, Error, ErrorKind, Limit, PhysicalTable, Plan, Result, Statement, TokenId, with_stack,
+    Catalog, Dialect, Error, ErrorKind, Limit, PhysicalTable, Plan, Result, Statement, TokenId,
+    with_stack,
 };
 use crate::project::{ModelId, Name, Project, ViewId};
 

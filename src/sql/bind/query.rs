@@ -218,9 +218,7 @@ impl<'a> Binder<'a> {
         let (names, dialect) = (self.names_in_arms(inner), self.dialect);
         let position = |key: &ast::Expr| {
             let by_name = match key {
-                ast::Expr::Identifier(name) => {
-                    names.get(&dialect.folded(&name.value)).copied()
-                }
+                ast::Expr::Identifier(name) => names.get(&dialect.folded(&name.value)).copied(),
                 _ => None,
             };
             by_name.or_else(|| super::set::position_in_arms(arms, key))

@@ -106,7 +106,10 @@ pub(super) struct Visible {
 impl Table {
     pub fn of(dialect: Dialect, name: Name, rel: RelId, columns: &[Name]) -> Self {
         let column = |(index, name)| (name, Expr::Column(Col { rel, index }));
-        Self::listed(name, names::unique(dialect, columns).into_iter().enumerate().map(column).collect())
+        Self::listed(
+            name,
+            names::unique(dialect, columns).into_iter().enumerate().map(column).collect(),
+        )
     }
 
     pub fn listed(name: Name, columns: Vec<(Name, Expr)>) -> Self {

@@ -237,10 +237,14 @@ impl List {
 }
 
 /// The output that a bare name picks: the last with that alias, or else the only one so named.
-fn output_named(dialect: Dialect, names: &[Name], aliased: &[usize], key: &ast::Expr) -> Option<usize> {
+fn output_named(
+    dialect: Dialect,
+    names: &[Name],
+    aliased: &[usize],
+    key: &ast::Expr,
+) -> Option<usize> {
     let ast::Expr::Identifier(wanted) = key else { return None };
-    let is_named =
-        |at: &usize| names.get(*at).is_some_and(|n| dialect.same_name(n, &wanted.value));
+    let is_named = |at: &usize| names.get(*at).is_some_and(|n| dialect.same_name(n, &wanted.value));
     aliased.iter().copied().rfind(is_named).or_else(|| {
         let mut named = (0..names.len()).filter(is_named);
         named.next().filter(|_| named.next().is_none())

@@ -51,7 +51,8 @@ impl<'a> Binder<'a> {
     /// To PostgreSQL, `(x).f` is the call `f(x)` wherever `x` has no such field.
     pub(super) fn field(&self, value: Expr, name: Name) -> Result<Expr> {
         if self.dialect == Dialect::Postgres && self.is_caller() {
-            let advice = "a field of a value cannot be taken here; write `to_jsonb(value) ->> 'field'`";
+            let advice =
+                "a field of a value cannot be taken here; write `to_jsonb(value) ->> 'field'`";
             return Err(Error::invalid(advice));
         }
         Ok(Expr::Op(Op::Field(name), vec![value]))
@@ -64,7 +65,8 @@ impl<'a> Binder<'a> {
         op: &ast::BinaryOperator,
         right: &'a ast::Expr,
     ) -> Result<Option<Expr>> {
-        let is_column = matches!(self.context.author, Author::Expression(_) | Author::Calculated(_));
+        let is_column =
+            matches!(self.context.author, Author::Expression(_) | Author::Calculated(_));
         match op {
             // A model's columns are written in generic SQL, where `7 / 2` is 3.5.
             ast::BinaryOperator::Divide if is_column && self.dialect != Dialect::DuckDb => {
@@ -89,7 +91,9 @@ impl<'a> Binder<'a> {
     /// The name that a server gives to the unaliased item at this position.
     pub(super) fn server_name(&self, written: &ast::Expr, value: &Expr, position: usize) -> Name {
         match self.dialect {
-            Dialect::Trino => last_name(written).unwrap_or_else(|| format_smolstr!("_col{position}")),
+            Dialect::Trino => {
+                last_name(written).unwrap_or_else(|| format_smolstr!("_col{position}"))
+            }
             _ => self.figure(written, value).map_or("?column?".into(), |(name, _)| name),
         }
     }

@@ -96,7 +96,10 @@ impl<'a> Binder<'a> {
     fn align_by_name(&mut self, id: QueryId, arms: Vec<QueryId>) -> Result<Vec<QueryId>> {
         let (mut names, mut known) = (Vec::new(), HashSet::default());
         for own in arms.iter().map(|arm| &self.plan[*arm].names) {
-            refuse(super::names::unique(self.dialect, own) != *own, "a repeated name in `UNION BY NAME`")?;
+            refuse(
+                super::names::unique(self.dialect, own) != *own,
+                "a repeated name in `UNION BY NAME`",
+            )?;
             names.extend(
                 own.iter().filter(|name| known.insert(name.to_ascii_lowercase_smolstr())).cloned(),
             );

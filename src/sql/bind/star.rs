@@ -84,9 +84,9 @@ impl<'a> Binder<'a> {
             }
             return Ok(Some(Expr::Column(Col { rel, index })));
         }
-        let table = columns
-            .first()
-            .and_then(|first| self.frames().find_map(|frame| frame.table(self.dialect, &first.table)));
+        let table = columns.first().and_then(|first| {
+            self.frames().find_map(|frame| frame.table(self.dialect, &first.table))
+        });
         if !table.is_some_and(|table| table.is_optional) {
             return Ok(None);
         }
@@ -98,7 +98,9 @@ impl<'a> Binder<'a> {
         let parts = name_parts(qualifier)?;
         let is_table = parts.len() == 1 || self.namespace_length(&parts) + 1 >= parts.len();
         let last = parts.last().filter(|_| is_table);
-        match last.and_then(|last| self.frames().find_map(|frame| frame.table(self.dialect, &last.value))) {
+        match last
+            .and_then(|last| self.frames().find_map(|frame| frame.table(self.dialect, &last.value)))
+        {
             Some(table) => {
                 let visible = |(name, value)| Visible { table: table.name.clone(), name, value };
                 Ok(table.columns(self.project).into_iter().map(visible).collect())
@@ -162,7 +164,10 @@ impl<'a> Binder<'a> {
 }
 
 pub(super) fn has_any_value(values: impl Iterator<Item = Expr>) -> Expr {
-    Expr::Op(Op::Or, values.map(|value| Expr::Op(Op::IsNull, vec![value]).negated_if(true)).collect())
+    Expr::Op(
+        Op::Or,
+        values.map(|value| Expr::Op(Op::IsNull, vec![value]).negated_if(true)).collect(),
+    )
 }
 
 pub(super) fn renames(options: &ast::WildcardAdditionalOptions) -> &[ast::IdentWithAlias] {

@@ -138,7 +138,8 @@ impl<'a> Binder<'a> {
         let mut ctes = self.context.ctes.iter().rev().filter(|_| parts.len() == 1);
         let in_namespace = parts.len() == 1 || self.namespace_length(&parts) + 1 == parts.len();
 
-        let (rel, table) = if let Some(cte) = ctes.find(|c| self.dialect.same_name(&c.name, &own_name))
+        let (rel, table) = if let Some(cte) =
+            ctes.find(|c| self.dialect.same_name(&c.name, &own_name))
         {
             let source = if cte.is_recursion { Source::Recursion } else { Source::Cte };
             let (query, is_open) = (cte.query, cte.is_open);
@@ -197,32 +198,33 @@ impl<'a> Binder<'a> {
             allowed.kind == FunctionKind::Table && allowed.name.eq_ignore_ascii_case(&function)
         });
         let listed = alias.map(|alias| alias.columns.as_slice()).unwrap_or_default();
-        let mut columns: Vec<Name> = match self.dialect.table_function(&function).or(is_declared.then(Vec::new)) {
-            // PostgreSQL gives a column for each array.
-            Some(_) if function == "unnest" && self.dialect == Dialect::Postgres => {
-                vec![function.clone(); arguments.len()]
-            }
-            Some(columns) if !columns.is_empty() => columns.iter().map(Name::new).collect(),
-            Some(_) if listed.len() > usize::from(ordinality) => {
-                let own = listed.iter().take(listed.len() - usize::from(ordinality));
-                own.map(|column| Name::new(&column.name.value)).collect()
-            }
-            Some(_) => {
-                return Err(Error::invalid(format!(
-                    "list the columns of `{function}` after its alias"
-                )));
-            }
-            None if matches!(self.context.author, Author::Source(..)) => {
-                return self.file_reader(function, arguments);
-            }
-            None => {
-                let span = parts.first().and_then(|first| self.span(first));
-                return Err(Error {
-                    kind: ErrorKind::UnavailableSource(written.join(".").into()),
-                    span,
-                });
-            }
-        };
+        let mut columns: Vec<Name> =
+            match self.dialect.table_function(&function).or(is_declared.then(Vec::new)) {
+                // PostgreSQL gives a column for each array.
+                Some(_) if function == "unnest" && self.dialect == Dialect::Postgres => {
+                    vec![function.clone(); arguments.len()]
+                }
+                Some(columns) if !columns.is_empty() => columns.iter().map(Name::new).collect(),
+                Some(_) if listed.len() > usize::from(ordinality) => {
+                    let own = listed.iter().take(listed.len() - usize::from(ordinality));
+                    own.map(|column| Name::new(&column.name.value)).collect()
+                }
+                Some(_) => {
+                    return Err(Error::invalid(format!(
+                        "list the columns of `{function}` after its alias"
+                    )));
+                }
+                None if matches!(self.context.author, Author::Source(..)) => {
+                    return self.file_reader(function, arguments);
+                }
+                None => {
+                    let span = parts.first().and_then(|first| self.span(first));
+                    return Err(Error {
+                        kind: ErrorKind::UnavailableSource(written.join(".").into()),
+                        span,
+                    });
+                }
+            };
 
         let (args, _) = self.in_frame(|binder| {
             binder.context.frame.first_rel = binder.next_rel();

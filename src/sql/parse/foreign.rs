@@ -68,7 +68,9 @@ fn in_both(tokens: &Tokens, index: usize, in_subscript: bool) -> Option<Lack> {
         Shape::Word(_) if (is_call || index == 0) && is("unpivot") => {
             ("`UNPIVOT`", "use `UNION ALL`")
         }
-        Shape::Operator if is("*") && !follows_value && matches!(next, EXCLUDE | REPLACE | RENAME) => {
+        Shape::Operator
+            if is("*") && !follows_value && matches!(next, EXCLUDE | REPLACE | RENAME) =>
+        {
             ("`EXCLUDE`, `REPLACE` or `RENAME` after `*`", "list the columns")
         }
         Shape::Operator if is(":") && !in_subscript => {

@@ -23,8 +23,8 @@ pub struct Word {
 }
 
 /// The words of any text, as far as it can be read as SQL.
-pub fn words(text: &str) -> Vec<Word> {
-    let (tokens, stream, _) = Tokens::read(Dialect::DuckDb, text);
+pub fn words(dialect: Dialect, text: &str) -> Vec<Word> {
+    let (tokens, stream, _) = Tokens::read(dialect, text);
     let word = |(index, token): (usize, &Token)| {
         let Token::Word(word) = token else { return None };
         Some(Word {
@@ -57,8 +57,8 @@ pub struct Reference {
 }
 
 impl Fragment {
-    pub fn parse(text: &str) -> Result<Self> {
-        let statement = parse_expression(Dialect::DuckDb, text)?;
+    pub fn parse(dialect: Dialect, text: &str) -> Result<Self> {
+        let statement = parse_expression(dialect, text)?;
         let (tokens, expr) = (statement.tokens(), statement.expression()?);
         let inner = tokens.bytes(2..tokens.len().saturating_sub(1)).unwrap_or_default();
         let body = tokens.text().get(inner.clone()).unwrap_or_default();
@@ -109,13 +109,14 @@ impl Visitor for Walk<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &ast::Expr) -> ControlFlow<()> {
-        self.folds += usize::from(is_fold(expr));
+        self.folds += usize::from(is_fold(self.statement.tokens().dialect(), expr));
         if self.subqueries == 0 {
             self.found.aggregates |= self.folds > 0;
             if let ast::Expr::Identifier(name) = expr
                 && let Some(bytes) = self.statement.span(name)
             {
-                let (name, in_aggregate) = (Name::new(&name.value), self.folds > 0);
+                let (name, in_aggregate) =
+                    (Name::new(self.statement.as_written(name)), self.folds > 0);
                 self.found.references.push(Reference { name, bytes, in_aggregate });
             }
         }
@@ -123,14 +124,14 @@ impl Visitor for Walk<'_> {
     }
 
     fn post_visit_expr(&mut self, expr: &ast::Expr) -> ControlFlow<()> {
-        self.folds -= usize::from(is_fold(expr));
+        self.folds -= usize::from(is_fold(self.statement.tokens().dialect(), expr));
         ControlFlow::Continue(())
     }
 }
 
-fn is_fold(expr: &ast::Expr) -> bool {
+fn is_fold(dialect: Dialect, expr: &ast::Expr) -> bool {
     let ast::Expr::Function(call) = expr else { return false };
     let name = call.name.0.last().and_then(ast::ObjectNamePart::as_ident);
-    let traits = name.and_then(|name| Dialect::DuckDb.function(&name.value.to_ascii_lowercase_smolstr()));
+    let traits = name.and_then(|name| dialect.function(&name.value.to_ascii_lowercase_smolstr()));
     call.over.is_none() && traits.is_some_and(|traits| traits.kind == Kind::Aggregate)
 }

@@ -237,7 +237,9 @@ fn interval(parser: &mut Parser, dialect: Dialect) -> std::result::Result<Expr, 
         }
         Some(field) => arguments.push(text(format!("{field:?}"))),
         // PostgreSQL would take `WEEK` or `DAYS` for an alias, and the amount for seconds.
-        None if dialect == Dialect::Trino || prefix::unit(&parser.peek_token_ref().token).is_some() => {
+        None if dialect == Dialect::Trino
+            || prefix::unit(&parser.peek_token_ref().token).is_some() =>
+        {
             let expected = "`YEAR`, `MONTH`, `DAY`, `HOUR`, `MINUTE` or `SECOND`";
             return parser.expected_ref(expected, parser.peek_token_ref());
         }

@@ -188,7 +188,11 @@ impl Tokens {
 }
 
 /// Classifies a token, and gives a word the keyword that the engine reads it as, if any.
-fn shape(dialect: Dialect, token: &mut Token, previous: Option<(Shape, Option<&str>)>) -> Option<Shape> {
+fn shape(
+    dialect: Dialect,
+    token: &mut Token,
+    previous: Option<(Shape, Option<&str>)>,
+) -> Option<Shape> {
     use Keyword::*;
     Some(match token {
         Token::Whitespace(_) => return None,

@@ -76,7 +76,9 @@ fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> 
     use Keyword::*;
     let name = match &parser.peek_token_ref().token {
         // PostgreSQL's `"char"` is not its `char`.
-        Token::Word(word) if dialect == Dialect::DuckDb || word.quote_style.is_none() => word.value.to_ascii_lowercase(),
+        Token::Word(word) if dialect == Dialect::DuckDb || word.quote_style.is_none() => {
+            word.value.to_ascii_lowercase()
+        }
         _ => String::new(),
     };
     let is_nested = matches!(name.as_str(), "struct" | "row" | "union" | "map" | "enum");
@@ -95,10 +97,10 @@ fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> 
             parser.expect_keyword_is(PRECISION)?;
             spelt.push_str(" PRECISION");
         }
-        "character" | "char" | "bit" if dialect != Dialect::DuckDb => {
-            if parser.parse_keyword(VARYING) {
-                spelt = if name == "bit" { "VARBIT" } else { "VARCHAR" }.to_owned();
-            }
+        "character" | "char" | "bit"
+            if dialect != Dialect::DuckDb && parser.parse_keyword(VARYING) =>
+        {
+            spelt = if name == "bit" { "VARBIT" } else { "VARCHAR" }.to_owned();
         }
         "double" => _ = parser.parse_keyword(PRECISION),
         "character" | "char" | "nchar" | "bit" => _ = parser.parse_keyword(VARYING),
@@ -138,5 +140,6 @@ fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> 
 }
 
 fn fields(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<Vec<(String, String)>> {
-    parser.parse_comma_separated(|p| Ok((p.parse_identifier()?.value, spell(p, dialect, depth + 1)?)))
+    parser
+        .parse_comma_separated(|p| Ok((p.parse_identifier()?.value, spell(p, dialect, depth + 1)?)))
 }

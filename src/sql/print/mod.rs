@@ -23,8 +23,13 @@ use crate::project::ColumnRef;
 /// An unsorted result needs no limit in DuckDB, which streams it. A server would run ahead.
 pub fn print(catalog: &Catalog, plan: &Plan, max_rows: Option<usize>) -> String {
     with_stack(|| {
-        let mut printer =
-            Printer { catalog, dialect: catalog.dialect(), plan, out: String::with_capacity(1024), inside: Vec::new() };
+        let mut printer = Printer {
+            catalog,
+            dialect: catalog.dialect(),
+            plan,
+            out: String::with_capacity(1024),
+            inside: Vec::new(),
+        };
         printer.query(plan.root(), max_rows.map(|rows| rows.saturating_add(1)));
         printer.out
     })
@@ -153,9 +158,7 @@ impl<'a> Printer<'a> {
             None => Some(usize::MAX),
         };
         let is_worth_it = !query.order.is_empty() || self.dialect != Dialect::DuckDb;
-        match max_rows
-            .filter(|rows| is_worth_it && own_limit.is_some_and(|own| *rows < own))
-        {
+        match max_rows.filter(|rows| is_worth_it && own_limit.is_some_and(|own| *rows < own)) {
             Some(rows) => self.write(format_args!(" LIMIT {rows}")),
             None => self.clause(" LIMIT ", query.limit.as_ref()),
         }

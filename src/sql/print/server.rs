@@ -78,7 +78,9 @@ impl Printer<'_> {
             }
             (Dialect::Trino, Op::Lambda(parameters), _) => {
                 self.push("(");
-                self.list(", ", parameters.clone(), |printer, id| printer.expr(&Expr::Parameter(id)));
+                self.list(", ", parameters.clone(), |printer, id| {
+                    printer.expr(&Expr::Parameter(id))
+                });
                 self.enclosed(") -> ", operands, "");
             }
             _ => return false,
@@ -113,7 +115,8 @@ impl Printer<'_> {
     /// A read with row access rules, from whose hidden rows no expression of the caller's is ever
     /// worked out, so that none can fail on one and give it away.
     pub(super) fn guarded_read(&mut self, rel: RelId, read: &Read) {
-        let columns = || read.printed.iter().map(|index| (*index, Expr::Column(Col { rel, index: *index })));
+        let columns =
+            || read.printed.iter().map(|index| (*index, Expr::Column(Col { rel, index: *index })));
         match self.dialect {
             // The planner moves no condition past an offset. It would still try one on the
             // commonest values of a plain column, hidden or not, to estimate its selectivity.

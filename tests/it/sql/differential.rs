@@ -1,7 +1,8 @@
 //! Statements that must give, through a plan, what DuckDB gives for their own text.
 
 use serde_json::json;
-use wren::sql::functions::{Kind, duckdb_functions};
+use wren::sql::Dialect;
+use wren::sql::functions::Kind;
 use wren::sql::{self, ErrorKind, quote_if_needed};
 
 use super::{Answer, TABLES, World};
@@ -174,7 +175,7 @@ fn keywords_are_the_engines_and_are_names_wherever_it_lets_them_be() {
 fn every_allowed_function_is_found_under_its_printed_name() {
     let mut world = World::mirroring(TABLES, &[]);
     let mut faults = Vec::new();
-    for (name, traits) in duckdb_functions() {
+    for (name, traits) in Dialect::DuckDb.functions() {
         let text = match name {
             "percentile_cont" | "percentile_disc" => {
                 format!("SELECT {name}(0.5) WITHIN GROUP (ORDER BY 1)")
