@@ -8,6 +8,7 @@ mod declared;
 mod exclude_rows;
 mod findings;
 mod flow;
+mod hint;
 mod keys;
 mod no_fan_out;
 mod observe;
@@ -38,8 +39,6 @@ use crate::sql::{self, Catalog, Plan, Properties, Statement, with_stack};
 /// Each round of a repair binds and proves the statement again, so their total size is bounded.
 const REPAIR_BYTES: usize = 2 << 20;
 const REPAIR_ROUNDS: usize = 64;
-/// How many faults a hint spells out.
-const HINTS: usize = 3;
 
 #[derive(Debug)]
 pub struct Rules {
@@ -142,7 +141,7 @@ impl Rules {
                     Some(_) => Outcome::Violated,
                 };
                 all.checks.push(Check { id: rule.id.clone(), result });
-                all.violations.extend(violation(
+                all.violations.extend(hint::violation(
                     &case,
                     statement,
                     rule,
@@ -292,49 +291,4 @@ fn is_guaranteed(case: &Case<'_>, rule: &Rule, kind: &Kind) -> bool {
         && reach::uses(case.plan, case.declared, |model| kind.is_about(model)).is_ok_and(|uses| {
             uses.iter().all(|path| path.iter().any(|rel| guarantees(&case.plan[*rel].source)))
         })
-}
-
-fn violation(
-    case: &Case<'_>,
-    statement: &Statement,
-    rule: &Rule,
-    findings: &[Finding],
-) -> Option<Violation> {
-    let (first, tokens) = (findings.first()?, statement.tokens());
-    let site = |finding: &Finding| finding.path.iter().find_map(|rel| case.plan[*rel].site);
-    let mut mentions = Vec::new();
-    let mut sentences: Vec<String> = Vec::new();
-    for finding in findings.iter().take(HINTS) {
-        let read = finding.path.first().and_then(|rel| case.plan[*rel].read());
-        mentions.extend(
-            finding.mentions.iter().copied().chain(read.map(|read| Mention::Model(read.model))),
-        );
-        let mut subject = read.map_or("the statement".to_owned(), |read| {
-            format!("the read of `{}`", case.project[read.model].name)
-        });
-        if let Some(site) = site(finding) {
-            let before = tokens
-                .span(site.name)
-                .and_then(|bytes| statement.text().get(..bytes.start))
-                .unwrap_or_default();
-            let is_direct = finding.path.first().is_some_and(|rel| case.plan[*rel].site.is_some());
-            let how = if is_direct { "as" } else { "through" };
-            subject += &format!(
-                " ({how} `{}`, line {})",
-                site.label(tokens),
-                before.matches('\n').count() + 1
-            );
-        }
-        sentences.push(format!("{subject} {}.", finding.fault));
-    }
-    sentences.dedup();
-    Some(Violation {
-        rule: rule.id.clone(),
-        detail: first.detail,
-        undetermined: findings.iter().all(|finding| finding.undetermined),
-        apply: is_applicable(rule, findings),
-        hint: format!("{}: {}", rule.id, sentences.join(" Also, ")),
-        mentions,
-        span: site(first).and_then(|site| tokens.bytes(tokens.name(site.name))),
-    })
 }

@@ -153,7 +153,7 @@ impl Splitter<'_> {
                 multiply(flow, &self.grains(value), &divisor)
             }
             (Node::Op(op), _) if op.is_test() => only([]),
-            (Node::Exists(_) | Node::Test, _) => only([]),
+            (Node::Exists(_) | Node::Test(_), _) => only([]),
             (Node::Element(row), _) => match self.together(args) {
                 made if made.iter().all(BTreeSet::is_empty) => made,
                 made => multiply(flow, &made, &only([row])),

@@ -21,6 +21,7 @@ mod project;
 mod project_rules;
 mod project_service;
 mod replay;
+mod rules;
 mod search;
 mod servers;
 mod shop_cases;

@@ -78,8 +78,8 @@ pub(super) enum Node<'p> {
     Exists(Term),
     /// Whether a limit or a sample keeps a row made of this term and later ones.
     Cut(Term),
-    /// Any other test with a subquery.
-    Test,
+    /// Any other test with a subquery, which is this scope.
+    Test(Term),
     /// Made from its arguments in a way that is not followed.
     Opaque,
 }

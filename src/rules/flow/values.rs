@@ -103,7 +103,7 @@ impl<'p> Builder<'p> {
             SubqueryKind::Exists => self.add(Node::Exists(scope), inputs.clone()),
             SubqueryKind::Any(_, sought) => {
                 inputs.push(self.term(sought));
-                self.add(Node::Test, inputs.clone())
+                self.add(Node::Test(scope), inputs.clone())
             }
             SubqueryKind::Array => {
                 let fold = self.bare_fold(&ARRAY, rows.stage, inputs.clone());

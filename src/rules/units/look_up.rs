@@ -19,7 +19,7 @@ pub(super) struct LookUp {
     pub rows: Vec<Term>,
     /// The terms that have a value whenever there is a rate.
     pub not_null: Vec<Term>,
-    /// Conditions on the amount's row that use the rate once it is chosen.
+    /// Conditions on the amount's row that use a rate, and are no part of the look-up.
     pub later_tests: Vec<Term>,
 }
 
@@ -262,8 +262,9 @@ impl Proof<'_> {
                 if is_step && !keeps_unmatched || is_early && self.sways_the_pick(fact.condition) {
                     return Err(Fault::RowsDropped);
                 }
-                let uses_rate =
-                    !is_step && flow.mentions(fact.condition, |term| self.is_rate(term));
+                let uses_rate = !is_step
+                    && !self.picks_other_rate(fact)
+                    && flow.mentions(fact.condition, |term| self.units.is_of_rates(term));
                 later_tests.extend(uses_rate.then_some(fact.condition));
             } else if self.found.0.holds(fact) && !is_step {
                 let is_lost = |term| {
@@ -316,6 +317,14 @@ impl Proof<'_> {
             Node::Opaque => part > row,
             _ => self.picked.has(part),
         })
+    }
+
+    /// The step of another look-up answers for itself.
+    fn picks_other_rate(&self, fact: &Fact) -> bool {
+        let keys = fact.top.iter().flat_map(|top| &top.order).map(|(key, _)| *key);
+        let mut dates =
+            keys.filter(|key| self.units.column(*key) == Some(self.units.rule.rate.date));
+        dates.any(|date| !self.is_rate(date) && !self.own.0.has(self.flow[date].scope))
     }
 
     /// Whether keeping one row of each partition loses amounts.
@@ -390,12 +399,12 @@ impl Proof<'_> {
         };
         let is_identity =
             |[a, b]: [Term; 2]| flow.is_alike(a, b, &same) && !flow.mentions(a, may_be_null);
-        let is_bound = |read: &&Source| {
+        let is_bound = |read: &Source| {
             units.bound(fact, read).is_some_and(|it| units.is_date(it, self.unit, &same))
         };
         let mut held = flow.facts.iter().take(stage.facts).filter(|own| present.holds(own));
         if flow.equated(fact.condition).is_some_and(is_identity)
-            || self.search.reads.iter().any(|read| is_bound(&read))
+            || self.search.reads.iter().copied().any(is_bound)
             || !flow.is_spent(stage.facts)
                 && held.any(|own| flow.is_same_test(fact.condition, own.condition, &same))
         {

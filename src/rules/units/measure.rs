@@ -1,5 +1,6 @@
 //! Finds a value's unit by trying it for every currency, with and without a rate.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
@@ -14,6 +15,9 @@ use crate::rules::keys::{Equal, Present};
 use crate::sql::eval::Possible;
 use crate::sql::plan::Op;
 
+/// An amount, and a condition on its row that may use its rate only as part of a conversion.
+type LaterTest = (Term, Term);
+
 /// One value, taken apart.
 struct Subject<'s> {
     units: &'s Units<'s>,
@@ -22,6 +26,8 @@ struct Subject<'s> {
     rates: Vec<Term>,
     /// The currencies that vary from row to row: a term that holds each, and its possible codes.
     variables: Vec<(Option<Term>, BTreeSet<Name>)>,
+    /// The conditions in it that some trial could not decide.
+    open_tests: RefCell<BTreeSet<Term>>,
 }
 
 /// A part of the value that holds money and is not arithmetic on other parts.
@@ -52,13 +58,12 @@ impl Units<'_> {
         }
     }
 
-    /// Also returns the conditions that use a rate after it was looked up, each with its amount.
     fn measure_alone(
         &self,
         term: Term,
         filter: Option<Term>,
         stage: &Stage,
-    ) -> Result<(Option<Unit>, Vec<(Term, Term)>), Misuse> {
+    ) -> Result<(Option<Unit>, Vec<LaterTest>), Misuse> {
         while self.contents(term).amount && !self.flow.is_spent(1) {
             let named = self.named.borrow().len();
             let subject = Subject::of(self, term, stage);
@@ -103,8 +108,7 @@ impl Units<'_> {
 
     /// Whether a condition uses rates only as part of complete conversions.
     fn is_about_conversions(&self, term: Term, stage: &Stage) -> bool {
-        let (flow, rates) = (self.flow, Some(self.rule.rate.model));
-        let is_of_rates = |part| flow.column(part).is_some_and(|(read, _)| read.model == rates);
+        let (flow, is_of_rates) = (self.flow, |part| self.is_of_rates(part));
         let fold = flow.fold(term).into_iter();
         let keys = fold
             .flat_map(|it| it.order.iter().map(|(key, _)| key).chain(&it.keys).chain(&it.filter));
@@ -131,6 +135,8 @@ impl Units<'_> {
         let equal = Equal::given(flow, self.case.declared, stage.facts, &present);
         let is_holder = |term| self.holds_currency(term, holder, &equal);
         let facts = flow.facts.iter().take(stage.facts).filter(|fact| present.holds(fact));
+        // A filter on a converted value must not excuse the currencies that the conversion loses.
+        let facts = facts.filter(|fact| !self.contents(fact.condition).rate);
         let tests: Vec<_> =
             facts.map(|it| it.condition).filter(|it| flow.mentions(*it, is_holder)).collect();
         let can_pass = |code: &Name| {
@@ -162,7 +168,7 @@ impl<'s> Subject<'s> {
                 Node::Op(_) | Node::Function(_) | Node::Copy | Node::Column(..) if !is_declared => {
                     pending.extend(&flow[term].args);
                 }
-                Node::Test | Node::Cut(_) => {}
+                Node::Test(_) | Node::Cut(_) => {}
                 _ if contents.amount => {
                     leaves.extend(units.of_leaf(term, stage).transpose().map(|unit| (term, unit)));
                 }
@@ -170,7 +176,14 @@ impl<'s> Subject<'s> {
             }
         }
 
-        let mut subject = Self { units, stage, amounts: Vec::new(), rates, variables: Vec::new() };
+        let mut subject = Self {
+            units,
+            stage,
+            amounts: Vec::new(),
+            rates,
+            variables: Vec::new(),
+            open_tests: RefCell::default(),
+        };
         let holders: Vec<_> =
             leaves.iter().filter_map(|(_, unit)| unit.as_ref().ok()?.currency).collect();
         let present = Present::with(flow, stage.scope, &holders);
@@ -211,12 +224,14 @@ impl<'s> Subject<'s> {
         self.amounts.iter().find_map(|leaf| leaf.look_ups.get(rate)?.as_ref().ok())
     }
 
-    fn later_tests(&self) -> Vec<(Term, Term)> {
+    fn later_tests(&self) -> Vec<LaterTest> {
         let mut tests = Vec::new();
         for (unit, leaf) in self.amounts.iter().filter_map(|it| Some((it.unit.as_ref().ok()?, it)))
         {
             let later = leaf.look_ups.iter().flatten().flat_map(|look_up| &look_up.later_tests);
-            tests.extend(later.map(|test| (unit.amount, *test)));
+            let open = self.open_tests.borrow();
+            let open = open.iter().filter(|_| leaf.look_ups.iter().any(Result::is_ok));
+            tests.extend(later.chain(open).map(|test| (unit.amount, *test)));
         }
         tests
     }
@@ -271,7 +286,11 @@ impl<'s> Subject<'s> {
             let mut trial =
                 Trial { subject: self, codes, has_rate, is_filtered_out, worths: Vec::new() };
             if !is_filtered_out {
-                trial.worths = Appraisal::new(&scenario, &trial).worths(term)?;
+                let mut appraisal = Appraisal::new(&scenario, &trial);
+                let worths = appraisal.worths(term)?;
+                let open = filter.filter(|filter| !scenario.value(*filter).is_true());
+                self.open_tests.borrow_mut().extend(appraisal.open_tests.into_iter().chain(open));
+                trial.worths = worths;
             }
             Ok(trial)
         };

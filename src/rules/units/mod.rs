@@ -108,6 +108,19 @@ impl<'a> Units<'a> {
         Some(ColumnRef { model: read.model?, column })
     }
 
+    /// Whether a term is a column of the rates, or a subquery's test of them.
+    fn is_of_rates(&self, term: Term) -> bool {
+        let (flow, is_rates) =
+            (self.flow, |read: &Source| read.model == Some(self.rule.rate.model));
+        match flow[term].node {
+            Node::Exists(scope) | Node::Test(scope) => {
+                flow.is_spent(flow.sources.len());
+                flow.sources.iter().any(|read| is_rates(read) && flow[read.row].scope == scope)
+            }
+            _ => flow.column(term).is_some_and(|(read, _)| is_rates(read)),
+        }
+    }
+
     fn declaration(&self, term: Term) -> Option<&'a Amount> {
         let column = self.column(term)?;
         self.rule.amounts.iter().find(|amount| amount.columns.contains(&column))

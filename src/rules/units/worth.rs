@@ -55,6 +55,8 @@ pub(super) struct Appraisal<'s> {
     scenario: &'s Scenario<'s>,
     leaves: &'s dyn Leaves,
     known: HashMap<Term, Vec<Worth>>,
+    /// The conditions that can go either way in this scenario.
+    pub open_tests: Vec<Term>,
 }
 
 impl Default for Factor {
@@ -88,7 +90,7 @@ impl Worth {
 
 impl<'s> Appraisal<'s> {
     pub fn new(scenario: &'s Scenario<'s>, leaves: &'s dyn Leaves) -> Self {
-        Self { scenario, leaves, known: HashMap::default() }
+        Self { scenario, leaves, known: HashMap::default(), open_tests: Vec::new() }
     }
 
     pub fn worths(&mut self, term: Term) -> Worths {
@@ -135,7 +137,10 @@ impl<'s> Appraisal<'s> {
                 worths.iter().map(|it| self.multiply(&Worth::constant(-1.0), it, false)).collect()
             }
             (Node::Op(Op::Cast { to, .. }), &[value]) if !to.contains("INT") => self.worths(value),
-            (Node::Function("nullif"), &[value, _]) => self.worths(value),
+            (Node::Function("nullif"), &[value, unwanted]) => {
+                let worths = self.worths(value)?;
+                Ok(if flow.number(unwanted) == Some(0.0) { worths } else { altering_rates(worths) })
+            }
             (Node::Function("greatest" | "least"), _) => {
                 let worths = self.in_one_unit(args)?;
                 let has_rate = worths.iter().any(|worth| worth.rate != Rate::None);
@@ -163,7 +168,8 @@ impl<'s> Appraisal<'s> {
 
     /// A condition may compare amounts with anything, but figures only within one currency.
     fn test(&mut self, term: Term) -> Result<(), Misuse> {
-        let units = self.scenario.units;
+        let (units, value) = (self.scenario.units, self.scenario.value(term));
+        self.open_tests.extend((value.can_be(true) && !value.is_true()).then_some(term));
         match units.flow.op(term) {
             _ if !units.is_figure(term) => Ok(()),
             Some((op, operands)) if op.is_test() => self.in_one_unit(operands).map(drop),

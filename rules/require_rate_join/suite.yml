@@ -1,0 +1,120 @@
+# Model-labelled cases for the sample shop's `convert-invoices-to-usd`.
+cases:
+  - name: totals-per-day-then-converted
+    sql: |-
+      SELECT sum(CASE WHEN i.currency = 'USD' THEN i.amount ELSE i.amount * r.rate_to_usd END)
+      FROM (SELECT currency, invoice_date, sum(amount) AS amount FROM invoices GROUP BY ALL) i
+      ASOF LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+    expect: allow
+
+  - name: dollars-in-their-own-arm
+    sql: |-
+      SELECT sum(usd) FROM (
+        SELECT amount AS usd FROM invoices WHERE currency = 'USD'
+        UNION ALL
+        SELECT i.amount * r.rate_to_usd FROM invoices i ASOF LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+        WHERE i.currency <> 'USD')
+    expect: allow
+
+  - name: filter-on-converted-value
+    sql: |-
+      SELECT avg(amount_usd) FROM invoice_usd WHERE amount_usd > 100
+    expect: allow
+
+  - name: foreign-share
+    sql: |-
+      SELECT sum(CASE WHEN currency <> 'USD' THEN amount_usd ELSE 0 END) / sum(amount_usd) FROM invoice_usd
+    expect: allow
+
+  - name: currencies-side-by-side
+    sql: |-
+      PIVOT (SELECT customer_id, currency, amount FROM invoices) ON currency IN ('EUR', 'GBP') USING sum(amount)
+    expect: allow
+
+  - name: above-its-currencys-mean
+    sql: |-
+      SELECT id FROM invoices i WHERE amount > (SELECT avg(amount) FROM invoices x WHERE x.currency = i.currency)
+    expect: allow
+
+  - name: grouped-by-invoice
+    sql: |-
+      SELECT id, sum(amount) FROM invoices GROUP BY id
+    expect: allow
+
+  - name: counting-missing-values
+    sql: |-
+      SELECT count(amount_usd), count(*) FILTER (amount_usd IS NULL), sum(coalesce(amount_usd, 0)) FROM invoice_usd
+    expect: allow
+
+  - name: above-the-euro-mean
+    sql: |-
+      SELECT id FROM invoices WHERE amount > (SELECT avg(amount) FROM invoices WHERE currency = 'EUR')
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: largest-by-raw-amount
+    sql: |-
+      SELECT arg_max(id, amount) FROM invoices
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: pattern-may-match-several
+    sql: |-
+      SELECT sum(amount) FROM invoices WHERE currency LIKE 'E%'
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: total-at-todays-rate
+    sql: |-
+      SELECT sum(amount) * (SELECT arg_max(rate_to_usd, rate_date) FROM fx_rates WHERE currency = 'EUR')
+      FROM invoices WHERE currency = 'EUR'
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: pounds-forgotten
+    sql: |-
+      SELECT sum(CASE i.currency WHEN 'USD' THEN i.amount WHEN 'EUR' THEN i.amount * r.rate_to_usd END)
+      FROM invoices i ASOF LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: converted-twice
+    sql: |-
+      SELECT sum(v.amount_usd * r.rate_to_usd)
+      FROM invoice_usd v ASOF LEFT JOIN fx_rates r ON r.currency = v.currency AND r.rate_date <= v.invoice_date
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: every-earlier-rate
+    sql: |-
+      SELECT max(CASE WHEN i.currency = 'USD' THEN i.amount ELSE i.amount * r.rate_to_usd END)
+      FROM invoices i LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+    expect: reject
+    rules: ["convert-invoices-to-usd:rate_multi_match"]
+
+  - name: rate-must-exist
+    sql: |-
+      SELECT sum(CASE WHEN i.currency = 'USD' THEN i.amount ELSE i.amount * r.rate_to_usd END)
+      FROM invoices i ASOF LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+      WHERE r.rate_date IS NOT NULL
+    expect: reject
+    rules: ["convert-invoices-to-usd:base_currency_dropped"]
+
+  - name: unconverted-for-want-of-a-rate
+    sql: |-
+      SELECT sum(coalesce(v.amount_usd, i.amount)) FROM invoice_usd v JOIN invoices i ON i.id = v.invoice_id
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: missing-rate-becomes-zero
+    sql: |-
+      SELECT avg(i.amount * CASE WHEN i.currency = 'USD' THEN 1 ELSE coalesce(r.rate_to_usd, 0) END)
+      FROM invoices i ASOF LEFT JOIN fx_rates r ON r.currency = i.currency AND r.rate_date <= i.invoice_date
+    expect: reject
+    rules: ["convert-invoices-to-usd:rate_default_literal"]
+
+  - name: only-where-some-rate-exists
+    sql: |-
+      SELECT sum(amount_usd) FROM invoice_usd WHERE currency IN (SELECT currency FROM fx_rates)
+    expect: reject
+    rules: ["convert-invoices-to-usd:base_currency_dropped"]

@@ -1,0 +1,45 @@
+# Model-labelled cases for the sample shop's `count-paid-and-shipped`.
+cases:
+  - name: listing
+    sql: |-
+      SELECT DISTINCT status FROM business_orders
+    expect: allow
+
+  - name: patterns
+    sql: |-
+      SELECT count(*) FROM business_orders WHERE status LIKE 'pa%' OR upper(status) = 'SHIPPED'
+    expect: allow
+
+  - name: grouped-then-filtered
+    sql: |-
+      SELECT status, count(*) FROM business_orders GROUP BY status HAVING status IN ('paid', 'shipped')
+    expect: allow
+
+  - name: twin-by-key
+    sql: |-
+      SELECT sum(o.shipping_fee) FROM business_orders o JOIN completed_sales s ON s.order_id = o.id
+    expect: allow
+
+  - name: no-filter
+    sql: |-
+      SELECT count(*) FROM business_orders
+    expect: reject
+    rules: ["count-paid-and-shipped:missing"]
+
+  - name: one-too-many
+    sql: |-
+      SELECT count(*) FROM business_orders WHERE status LIKE 'p%' OR status = 'shipped'
+    expect: reject
+    rules: ["count-paid-and-shipped:superset"]
+
+  - name: other-case
+    sql: |-
+      SELECT count(*) FROM business_orders WHERE status IN ('Paid', 'shipped')
+    expect: reject
+    rules: ["count-paid-and-shipped:subset"]
+
+  - name: filtered-after-the-window
+    sql: |-
+      SELECT total FROM (SELECT status, sum(amount) OVER () AS total FROM business_orders) WHERE status IN ('paid', 'shipped')
+    expect: reject
+    rules: ["count-paid-and-shipped:missing"]
