@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Cancel, Engine, EngineError, Numbers, Query};
 use crate::project::Name;
-use crate::sql::PhysicalTable;
+use crate::sql::{PhysicalTable, quote_name, quote_text};
 
 /// What a driver writes SQL for. Each lists the columns of its answer, in order.
 #[derive(Clone, Copy)]
@@ -137,6 +137,17 @@ impl Engine {
         })?;
         let parts: Result<Vec<_>, _> = parts.into_iter().collect();
         Ok(parts.map_err(EngineError::other)?.into_iter().flatten().collect())
+    }
+}
+
+/// How SQL names a table or a file.
+pub(super) fn quoted(table: &PhysicalTable) -> String {
+    match table {
+        PhysicalTable::File(path) => quote_text(path),
+        PhysicalTable::Table { catalog, schema, table } => {
+            let parts = catalog.iter().chain([schema, table]).map(|part| quote_name(part));
+            parts.collect::<Vec<_>>().join(".")
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::sql::{Catalog, Storage};
 pub struct NoDriver(pub Name);
 
 impl NoDriver {
-    pub const HELP: &str = "connect to `duckdb` or `local_file`";
+    pub const HELP: &str = "connect to `duckdb`, `local_file`, `postgres` or `trino`";
 }
 
 /// What the connection makes of a table's name. Nothing is opened.
@@ -21,7 +21,7 @@ pub fn storage(connection: &Connection) -> Storage {
         Connection::Files { .. } => Storage { reads_files: true, ..Storage::default() },
         Connection::Postgres(server) => Storage {
             databases: vec![Name::new(&server.database)],
-            schema: Some(Name::new(&server.schema)),
+            schema: server.schema.as_ref().map(Name::new),
             ..Storage::of(connection.datasource())
         },
         Connection::Trino(server) => Storage {
@@ -43,7 +43,9 @@ impl Engine {
         let databases = match connection {
             Connection::DuckDb { folder } => Some(folder.clone()),
             Connection::Files { .. } => None,
-            other => return Err(NoDriver(other.datasource().into())),
+            Connection::Postgres(server) => return Ok(Self::postgres(*server.clone(), limits)),
+            Connection::Trino(server) => return Ok(Self::trino(*server.clone(), limits)),
+            Connection::Other { datasource } => return Err(NoDriver(datasource.clone())),
         };
         Ok(Self::duckdb(Source { databases, files: catalog.files() }, limits))
     }

@@ -49,7 +49,7 @@ impl EngineError {
 
     /// A fault that the caller can do nothing about.
     pub(super) fn other(detail: impl ToString) -> Self {
-        Self::new(ErrorClass::Other, "the database could not run the query").with_detail(detail)
+        super::causes::UNKNOWN.because(detail)
     }
 
     pub(super) fn with_detail(self, detail: impl ToString) -> Self {

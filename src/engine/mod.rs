@@ -4,12 +4,16 @@
 //! deadlines, cancellation, result limits and the JSON form of values are common to all.
 
 mod catalogue;
+mod causes;
 mod connect;
 pub mod duckdb;
 mod error;
 mod json;
+mod postgres;
 mod probe;
 mod rows;
+mod tls;
+mod trino;
 mod watchdog;
 
 use std::path::PathBuf;
@@ -28,6 +32,8 @@ pub use probe::{Probe, Side};
 pub use rows::{MAX_RESULT_BYTES, Rows, Sink};
 pub use watchdog::Cancel;
 use watchdog::{Watch, Watchdog};
+
+use crate::project::{Postgres, Trino};
 
 /// The only files that DuckDB may read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -91,7 +97,15 @@ trait Driver: Send + Sync {
     fn inquiry_sql(&self, inquiry: Inquiry<'_>) -> String;
 
     /// Lets go of whatever would hold up other users of the database. Does not wait for queries.
-    fn release(&self);
+    fn release(&self) {}
+}
+
+/// A server would run any statement. The printer writes only queries, and this makes sure of it.
+fn require_query(sql: &str) -> Result<(), EngineError> {
+    let start = sql.trim_start_matches(|it: char| it == '(' || it.is_whitespace());
+    let word = start.split(|it: char| !it.is_ascii_alphabetic()).next().unwrap_or_default();
+    let is_query = ["SELECT", "WITH", "VALUES"].iter().any(|it| it.eq_ignore_ascii_case(word));
+    is_query.then_some(()).ok_or_else(|| causes::NOT_A_QUERY.into())
 }
 
 /// A database, opened by its first query.
@@ -105,6 +119,16 @@ impl Engine {
     /// An embedded DuckDB that can read `source` and nothing else.
     pub fn duckdb(source: Source, limits: Limits) -> Self {
         Self::new(Arc::new(duckdb::Pool::new(source, limits.memory_bytes)), limits)
+    }
+
+    /// A pool of connections to PostgreSQL.
+    pub fn postgres(server: Postgres, limits: Limits) -> Self {
+        Self::new(Arc::new(postgres::Pool::new(server)), limits)
+    }
+
+    /// A client of a Trino coordinator.
+    pub fn trino(server: Trino, limits: Limits) -> Self {
+        Self::new(Arc::new(trino::Coordinator::new(server)), limits)
     }
 
     fn new(driver: Arc<dyn Driver>, limits: Limits) -> Self {

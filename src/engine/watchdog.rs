@@ -15,6 +15,21 @@ use super::{EngineError, ErrorClass, Limits};
 const REPEAT: Duration = Duration::from_millis(5);
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
+/// How often a driver that waits for a server asks its [`Check`].
+pub(super) const TICK: Duration = Duration::from_millis(20);
+
+/// Fails once a wait should end.
+pub(super) type Check<'a> = &'a dyn Fn() -> Result<(), EngineError>;
+
+/// A [`Check`] that passes for `limit` from now.
+pub(super) fn within(limit: Duration) -> impl Fn() -> Result<(), EngineError> {
+    let started = Instant::now();
+    move || match started.elapsed() < limit {
+        true => Ok(()),
+        false => Err(EngineError::new(ErrorClass::Timeout, "the database did not answer in time")),
+    }
+}
+
 /// Stops, from any thread, the queries that were or will be run with it or a clone of it.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<CancelState>);
@@ -164,6 +179,10 @@ impl Watch<'_> {
             return Err(EngineError::new(ErrorClass::Timeout, message));
         }
         Ok(())
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.shared.limits.timeout.saturating_sub(self.started.elapsed())
     }
 
     /// Does `work`. Once the query should stop, `interrupt` is called again and again from another

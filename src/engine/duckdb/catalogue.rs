@@ -1,7 +1,7 @@
 //! How to ask DuckDB about its tables.
 
 use crate::engine::Inquiry;
-use crate::sql::{PhysicalTable, quote_name, quote_text};
+use crate::engine::catalogue::quoted;
 
 pub(super) fn sql(inquiry: Inquiry<'_>) -> String {
     match inquiry {
@@ -20,14 +20,10 @@ pub(super) fn sql(inquiry: Inquiry<'_>) -> String {
             ORDER BY database_name, schema_name, table_name, constraint_index"
             .into(),
         Inquiry::Describe(table) => {
-            let name = match table {
-                PhysicalTable::File(path) => quote_text(path),
-                PhysicalTable::Table { catalog, schema, table } => {
-                    let parts = catalog.iter().chain([schema, table]).map(|part| quote_name(part));
-                    parts.collect::<Vec<_>>().join(".")
-                }
-            };
-            format!("SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM {name})")
+            format!(
+                "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM {})",
+                quoted(table)
+            )
         }
     }
 }

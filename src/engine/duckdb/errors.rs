@@ -4,67 +4,77 @@
 
 use libduckdb_sys::v2::DUCKDB_V2_ERROR as Code;
 
-use crate::engine::{EngineError, ErrorClass, ErrorClass::*};
+use crate::engine::causes::{self, *};
+use crate::engine::{EngineError, ErrorClass::*};
 use crate::sql::functions;
 
-const MISSING: &str = "the database lacks a table, column or file that the project declares";
-const CSV_HEADER: &str = "a CSV file's header lacks a declared column, or was not found; the file must \
+const CSV_HEADER: Cause = Cause(
+    MissingObject,
+    "a CSV file's header lacks a declared column, or was not found; the file must \
     start with one header line, and every line must have as many fields, so remove any title, note \
-    or line of spaces";
-const CSV_LAYOUT: &str = "a CSV file's lines do not agree; look for a stray quote, a line with too \
-    many or too few fields, or a mix of line endings";
-const CSV_CELL: &str = "a cell of a CSV file does not fit its column's declared type; fix the cell or \
-    the type, remove any row of totals or units, or give the model a `ref_sql` with `read_csv` options";
-const NO_COMMON_TYPE: &str = "values that must have one type have different types; add a cast";
-const MISPLACED_AGGREGATE: &str =
-    "an aggregate is nested or in a clause that takes none; use `HAVING` or a subquery";
-const MISPLACED_WINDOW: &str =
-    "a window function is nested or in a clause that takes none; use `QUALIFY` or a subquery";
+    or line of spaces",
+);
+const CSV_LAYOUT: Cause = Cause(
+    Other,
+    "a CSV file's lines do not agree; look for a stray quote, a line with too \
+    many or too few fields, or a mix of line endings",
+);
+const CSV_CELL: Cause = Cause(
+    Conversion,
+    "a cell of a CSV file does not fit its column's declared type; fix the cell or \
+    the type, remove any row of totals or units, or give the model a `ref_sql` with `read_csv` options",
+);
+const MISPLACED_WINDOW: Cause = Cause(
+    Grouping,
+    "a window function is nested or in a clause that takes none; use `QUALIFY` or a subquery",
+);
 
 /// Phrases on the first line of an error from the binder, which has seen no row.
-const BINDER_PHRASES: &[(&str, ErrorClass, &str)] = &[
-    ("GROUP BY clause or", Grouping, "a column must be in `GROUP BY` or inside an aggregate"),
-    ("cannot contain aggregates", Grouping, MISPLACED_AGGREGATE),
-    ("aggregate function calls cannot be nested", Grouping, MISPLACED_AGGREGATE),
-    ("window function", Grouping, MISPLACED_WINDOW),
-    ("Cannot deduce template type", TypeMismatch, NO_COMMON_TYPE),
-    ("Cannot combine types", TypeMismatch, NO_COMMON_TYPE),
-    ("Could not find key", InvalidQuery, "a struct has no field of that name"),
-    ("Cannot extract field", TypeMismatch, "a field is taken from a value that is not a struct"),
-    ("UNNEST() can only be applied", TypeMismatch, "`unnest` takes a list or a struct"),
-    ("constant", InvalidQuery, "an argument that must be a constant is not one"),
-    ("LIMIT/OFFSET", InvalidQuery, "`LIMIT` or `OFFSET` is out of range"),
-    ("in REPLACE list not found", MissingObject, CSV_HEADER),
-    ("COLUMN_TYPES error", MissingObject, CSV_HEADER),
-    ("does not have a column named", MissingObject, MISSING),
-    ("Referenced column", MissingObject, MISSING),
-    ("does not exist", MissingObject, MISSING),
+const BINDER_PHRASES: &[(&str, Cause)] = &[
+    ("GROUP BY clause or", UNGROUPED),
+    ("cannot contain aggregates", MISPLACED_AGGREGATE),
+    ("aggregate function calls cannot be nested", MISPLACED_AGGREGATE),
+    ("window function", MISPLACED_WINDOW),
+    ("Cannot deduce template type", NO_COMMON_TYPE),
+    ("Cannot combine types", NO_COMMON_TYPE),
+    ("Could not find key", Cause(InvalidQuery, "a struct has no field of that name")),
+    (
+        "Cannot extract field",
+        Cause(TypeMismatch, "a field is taken from a value that is not a struct"),
+    ),
+    ("UNNEST() can only be applied", Cause(TypeMismatch, "`unnest` takes a list or a struct")),
+    ("constant", Cause(InvalidQuery, "an argument that must be a constant is not one")),
+    ("LIMIT/OFFSET", BAD_LIMIT),
+    ("in REPLACE list not found", CSV_HEADER),
+    ("COLUMN_TYPES error", CSV_HEADER),
+    ("does not have a column named", MISSING),
+    ("Referenced column", MISSING),
+    ("does not exist", MISSING),
 ];
 
 /// How other errors begin. Only the start counts, as the rest may be a stored value.
-const OPENINGS: &[(&str, ErrorClass, &str)] = &[
-    ("Division by zero", OutOfRange, "division by zero; guard the divisor with `nullif(x, 0)`"),
-    ("More than one row returned", InvalidQuery, "a subquery used as a value gave several rows"),
+const OPENINGS: &[(&str, Cause)] = &[
+    ("Division by zero", DIVISION_BY_ZERO),
+    ("More than one row returned", SEVERAL_ROWS),
     (
         "Could not parse string",
-        Conversion,
-        "a text does not match its format; `try_strptime` gives NULL instead",
+        Cause(Conversion, "a text does not match its format; `try_strptime` gives NULL instead"),
     ),
-    ("Failed to parse format", InvalidQuery, "a date or time format is not valid"),
-    ("extract specifier", InvalidQuery, "a date part is not one that the database knows"),
-    ("Malformed JSON", Conversion, "a text is not valid JSON"),
-    ("Type with name", InvalidQuery, "a cast names a type that the database does not have"),
-    ("Max expression depth", InvalidQuery, "the query is nested too deeply for the database"),
-    ("No files found", MissingObject, MISSING),
-    ("CSV cell `", Conversion, CSV_CELL),
-    ("Error when sniffing", Other, CSV_LAYOUT),
+    ("Failed to parse format", Cause(InvalidQuery, "a date or time format is not valid")),
+    ("extract specifier", Cause(InvalidQuery, "a date part is not one that the database knows")),
+    ("Malformed JSON", Cause(Conversion, "a text is not valid JSON")),
+    ("Type with name", NO_SUCH_TYPE),
+    ("Max expression depth", TOO_DEEP),
+    ("No files found", MISSING),
+    ("CSV cell `", CSV_CELL),
+    ("Error when sniffing", CSV_LAYOUT),
 ];
 
 /// How a later line of a `CSV Error` begins.
-const CSV_CAUSES: &[(&str, ErrorClass, &str)] = &[
-    ("Invalid unicode", Other, "a CSV file is not UTF-8 text; save it as \"CSV UTF-8\""),
-    ("Error when converting", Conversion, CSV_CELL),
-    ("", Other, CSV_LAYOUT),
+const CSV_CAUSES: &[(&str, Cause)] = &[
+    ("Invalid unicode", Cause(Other, "a CSV file is not UTF-8 text; save it as \"CSV UTF-8\"")),
+    ("Error when converting", CSV_CELL),
+    ("", CSV_LAYOUT),
 ];
 
 /// Where one name starts with another, the longer comes first.
@@ -90,48 +100,32 @@ pub fn translate(code: Code, text: &str) -> EngineError {
     } else {
         OPENINGS.iter().find(|(opening, ..)| line.starts_with(opening))
     };
-    match known.map(|&(_, class, message)| (class, message)).or_else(|| by_code(code)) {
-        Some((class, message)) => EngineError::new(class, message).with_detail(text),
-        None => EngineError::other(text),
-    }
+    known.map(|(_, cause)| *cause).or_else(|| by_code(code)).unwrap_or(UNKNOWN).because(text)
 }
 
-fn by_code(code: Code) -> Option<(ErrorClass, &'static str)> {
+fn by_code(code: Code) -> Option<Cause> {
     Some(match code {
-        Code::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY => {
-            (OutOfMemory, "the query needs more memory than it may have; narrow it")
-        }
-        Code::DUCKDB_V2_ERROR_TYPE_CONVERSION => (
-            Conversion,
-            "a value could not be converted to the type needed; `TRY_CAST` gives NULL instead",
-        ),
+        Code::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY => NO_MEMORY,
+        Code::DUCKDB_V2_ERROR_TYPE_CONVERSION => BAD_CAST,
         Code::DUCKDB_V2_ERROR_INPUT_OUT_OF_RANGE
         | Code::DUCKDB_V2_ERROR_TYPE_DECIMAL
-        | Code::DUCKDB_V2_ERROR_TYPE_DIVIDE_BY_ZERO => {
-            (OutOfRange, "a value is out of range for its type or function")
-        }
-        Code::DUCKDB_V2_ERROR_TYPE_MISMATCH | Code::DUCKDB_V2_ERROR_TYPE_INVALID => {
-            (TypeMismatch, "a value has the wrong type; add a cast")
-        }
-        Code::DUCKDB_V2_ERROR_INPUT_INVALID => {
-            (InvalidQuery, "a function was given a value that it cannot take")
-        }
+        | Code::DUCKDB_V2_ERROR_TYPE_DIVIDE_BY_ZERO => OUT_OF_RANGE,
+        Code::DUCKDB_V2_ERROR_TYPE_MISMATCH | Code::DUCKDB_V2_ERROR_TYPE_INVALID => WRONG_TYPE,
+        Code::DUCKDB_V2_ERROR_INPUT_INVALID => BAD_ARGUMENT,
         Code::DUCKDB_V2_ERROR_QUERY_BINDER
         | Code::DUCKDB_V2_ERROR_QUERY_PARSER
         | Code::DUCKDB_V2_ERROR_QUERY_SYNTAX
-        | Code::DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED => {
-            (InvalidQuery, "the database does not accept the query in this form")
-        }
-        Code::DUCKDB_V2_ERROR_DATABASE_CATALOG | Code::DUCKDB_V2_ERROR_IO_FILE_NOT_FOUND => {
-            (MissingObject, MISSING)
-        }
+        | Code::DUCKDB_V2_ERROR_QUERY_NOT_IMPLEMENTED => BAD_FORM,
+        Code::DUCKDB_V2_ERROR_DATABASE_CATALOG | Code::DUCKDB_V2_ERROR_IO_FILE_NOT_FOUND => MISSING,
         Code::DUCKDB_V2_ERROR_CONFIGURATION_PERMISSION => {
-            (Forbidden, "the query reads a file that is not one of the project's")
+            Cause(Forbidden, "the query reads a file that is not one of the project's")
         }
         Code::DUCKDB_V2_ERROR_IO_GENERAL
         | Code::DUCKDB_V2_ERROR_IO_READ_FAILURE
         | Code::DUCKDB_V2_ERROR_IO_EOF
-        | Code::DUCKDB_V2_ERROR_RUNTIME_FATAL => (Unavailable, "the database could not be read"),
+        | Code::DUCKDB_V2_ERROR_RUNTIME_FATAL => {
+            Cause(Unavailable, "the database could not be read")
+        }
         _ => return None,
     })
 }
@@ -148,15 +142,8 @@ fn bad_call(line: &str) -> Option<String> {
         };
     let (name, arguments) = call.split_once('(')?;
     let name = name.trim_matches('"');
-    let is_operator = name.bytes().all(|byte| byte.is_ascii_punctuation());
-    let subject = match name {
-        "~~" | "!~~" => "`LIKE`".into(),
-        "~~*" | "!~~*" => "`ILIKE`".into(),
-        _ if is_operator || functions::duckdb(name).is_some() => format!("`{name}`"),
-        _ => "a function".into(),
-    };
     let types: Vec<_> = split_arguments(arguments).into_iter().map(type_name).collect();
-    Some(format!("{subject} {problem} ({}); check the arguments or add a cast", types.join(", ")))
+    Some(causes::bad_call(name, functions::duckdb(name).is_some(), problem, &types))
 }
 
 /// `Cannot compare values of type INTEGER and VARCHAR in …`
@@ -178,36 +165,11 @@ fn bad_cast(line: &str) -> Option<String> {
     Some(format!("{} cannot be converted to {}", type_name(from), type_name(to)))
 }
 
-/// Splits what follows an opening bracket at its own commas, up to the bracket that closes it.
-fn split_arguments(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote) = (0_usize, None);
-    let mut arguments = Vec::new();
-    let mut start = 0;
-    for (index, character) in text.char_indices() {
-        match character {
-            _ if quote.is_some() => quote = quote.filter(|&quote| quote != character),
-            '\'' | '"' => quote = Some(character),
-            '(' => depth += 1,
-            ')' if depth > 0 => depth -= 1,
-            ',' | ')' if depth == 0 => {
-                arguments.extend(text.get(start..index).filter(|argument| !argument.is_empty()));
-                start = index + 1;
-                if character == ')' {
-                    break;
-                }
-            }
-            _ => {}
-        }
-    }
-    arguments
-}
-
-/// Leaves out parameters, which hold a struct's field names and an enum's values.
 fn type_name(text: &str) -> &'static str {
     let text = text.trim().trim_start_matches('"');
     match text {
         "STRING_LITERAL" => "VARCHAR",
         _ if text.ends_with(']') => "LIST",
-        _ => TYPES.split(',').find(|name| text.starts_with(name)).unwrap_or("another type"),
+        _ => listed_type(TYPES, text),
     }
 }

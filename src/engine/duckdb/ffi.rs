@@ -10,6 +10,7 @@ use libduckdb_sys::v2::{self as sys, DUCKDB_V2_ERROR as Code};
 use smol_str::SmolStr;
 
 use super::errors;
+use crate::engine::causes::NOT_A_QUERY;
 use crate::engine::{EngineError, ErrorClass};
 
 type Result<T> = std::result::Result<T, EngineError>;
@@ -210,7 +211,7 @@ impl Connection {
             (Some(statement), None) if statement.is_select()? && !self.has_copy_in_cte(sql)? => {
                 self.start(&statement)
             }
-            _ => Err(EngineError::new(ErrorClass::Forbidden, "only a single `SELECT` may run")),
+            _ => Err(NOT_A_QUERY.into()),
         }
     }
 

@@ -70,7 +70,7 @@ fn write(json: &mut Json, column: &Column<'_>, row: usize) -> Result<()> {
         },
         Values::Interval(values) => {
             let value = at(values, row)?;
-            json.interval(value.months, value.days, i128::from(value.micros) * 1000)?;
+            json.interval(value.months.into(), value.days.into(), i128::from(value.micros) * 1000)?;
         }
         Values::List(entries, elements) => {
             let entry = at(entries, row)?;

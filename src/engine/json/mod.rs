@@ -1,9 +1,11 @@
 //! The JSON form of SQL values, written straight into one buffer. `docs/duckdb.md` has the table.
 
 mod number;
+mod text;
 mod time;
 
 pub use number::Numbers;
+pub(super) use text::{Scalar, malformed, span_nanos};
 pub(super) use time::NANOS_PER_DAY;
 
 use super::{EngineError, ErrorClass};
@@ -96,10 +98,14 @@ impl Json {
         if self.bytes.len().saturating_add(more) <= self.max_bytes {
             return Ok(());
         }
-        let mebibytes = self.max_bytes.div_ceil(1 << 20);
-        let message = format!(
-            "one row alone is over the limit of {mebibytes} MiB; select fewer or shorter values"
-        );
-        Err(EngineError::new(ErrorClass::TooLarge, message))
+        Err(too_large(self.max_bytes))
     }
+}
+
+pub(super) fn too_large(max_bytes: usize) -> EngineError {
+    let mebibytes = max_bytes.div_ceil(1 << 20);
+    let message = format!(
+        "one row alone is over the limit of {mebibytes} MiB; select fewer or shorter values"
+    );
+    EngineError::new(ErrorClass::TooLarge, message)
 }

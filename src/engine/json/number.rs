@@ -47,14 +47,24 @@ impl Json {
         let signed = buffer.format(unscaled);
         let digits = signed.trim_start_matches('-');
         let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale.into()));
-        let padding = usize::from(scale) - fraction.len();
+        let sign = if digits.len() < signed.len() { "-" } else { "" };
+        self.fractional(sign, whole, usize::from(scale) - fraction.len(), fraction)
+    }
+
+    /// Writes a decimal that has `padding` zeros between its point and `fraction`.
+    #[inline]
+    pub(super) fn fractional(
+        &mut self,
+        sign: &str,
+        whole: &str,
+        padding: usize,
+        fraction: &str,
+    ) -> Result<(), EngineError> {
         let keeps_scale = self.numbers == Numbers::Written;
         let fraction = if keeps_scale { fraction } else { fraction.trim_end_matches('0') };
 
         let start = self.len();
-        if digits.len() < signed.len() {
-            self.raw("-");
-        }
+        self.raw(sign);
         let unsigned_start = self.len();
         self.raw(if whole.is_empty() { "0" } else { whole });
         if !fraction.is_empty() {

@@ -44,7 +44,7 @@ impl Json {
     }
 
     /// Months, days and nanoseconds stay apart, since none is a fixed number of another.
-    pub fn interval(&mut self, months: i32, days: i32, nanos: i128) -> Result<(), EngineError> {
+    pub fn interval(&mut self, months: i64, days: i64, nanos: i128) -> Result<(), EngineError> {
         self.array([months.into(), days.into(), nanos], Self::integer)
     }
 
@@ -52,15 +52,18 @@ impl Json {
         let in_first_cycle =
             Timestamp::from_second(days.rem_euclid(DAYS_PER_CYCLE) * SECONDS_PER_DAY);
         let date = Offset::UTC.to_datetime(in_first_cycle.map_err(EngineError::other)?);
-        let year = i64::from(date.year()) + 400 * days.div_euclid(DAYS_PER_CYCLE);
+        self.year(i64::from(date.year()) + 400 * days.div_euclid(DAYS_PER_CYCLE));
+        self.padded::<2>("-", date.month().into());
+        self.padded::<2>("-", date.day().into());
+        Ok(())
+    }
+
+    pub(super) fn year(&mut self, year: i64) {
         if (0..=9999).contains(&year) {
             self.padded::<4>("", year);
         } else {
             self.raw(&format!("{year:+07}"));
         }
-        self.padded::<2>("-", date.month().into());
-        self.padded::<2>("-", date.day().into());
-        Ok(())
     }
 
     fn clock(&mut self, nanos: i64, offset: Option<i64>) {

@@ -17,8 +17,8 @@ pub struct Postgres {
     pub host: String,
     pub port: u16,
     pub database: String,
-    /// That of the tables that are named without one.
-    pub schema: String,
+    /// That of the tables that are named without one, if it is not `public`.
+    pub schema: Option<String>,
     pub user: String,
     pub password: Option<Secret>,
     pub encryption: Encryption,
@@ -48,7 +48,7 @@ impl Postgres {
         Ok(Self {
             port: reader.number("port", 1)?.unwrap_or(5432),
             database: reader.word("dbname")?.map_or_else(|| reader.required("database"), Ok)?,
-            schema: reader.word("schema")?.unwrap_or_else(|| "public".into()),
+            schema: reader.word("schema")?,
             user: reader.required("user")?,
             password: reader.secret("password"),
             encryption: encryption(&reader, &host)?,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, reply_in};
 pub use model::{Model, Say};
-pub use server::Server;
+pub use server::{OwnPostgres, Server, connection_of, engine_of};
 pub use shop::{Run, Shop, run, wren};
 
 /// Turns a hang into a failure. No passing test waits this long.

@@ -6,8 +6,12 @@ use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
+use wren::engine::{Engine, Limits};
+use wren::project::{Connection, Environment, Faults, Place, Profile, Project};
+use wren::sql::{Catalog, Storage};
 
-use super::Shop;
+use super::{PATIENCE, Shop};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers/servers.py");
 
@@ -51,9 +55,9 @@ impl Server {
         Self { name, facts: serde_json::from_slice(&facts).unwrap(), folder: folder.into() }
     }
 
-    /// The certificate that signed the server's.
-    pub fn authority(&self) -> PathBuf {
-        self.folder.join(self.name).join("ca.pem")
+    /// A file of the server's. `ca.pem` has signed its certificate.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(self.name).join(name)
     }
 
     /// A connection as a profile has it, without TLS.
@@ -69,6 +73,25 @@ impl Server {
                 "schema": "main", "user": facts["user"],
             }),
         }
+    }
+
+    /// A driver, for SQL that has passed no gateway.
+    pub fn engine(&self) -> Engine {
+        self.engine_with(json!({}), Limits { timeout: PATIENCE, ..Limits::default() })
+    }
+
+    /// `fields` are added to the connection's, or replace them.
+    pub fn engine_with(&self, fields: Value, limits: Limits) -> Engine {
+        let mut all = self.connection();
+        all.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        engine_of(&all, limits)
+    }
+
+    /// A new schema, which is dropped with the value.
+    pub fn schema(&self) -> Schema<'_> {
+        let name = format!("test_{:x}", fastrand::u64(..));
+        self.sql(&format!("CREATE SCHEMA {name}")).unwrap();
+        Schema { server: self, name }
     }
 
     /// The shop project, with this server in `service.yml` and as the unmanaged connection.
@@ -87,6 +110,53 @@ impl Server {
     pub fn sql(&self, sql: &str) -> Result<String, String> {
         script("sql", &self.folder, self.name, sql)
     }
+}
+
+pub struct Schema<'a> {
+    server: &'a Server,
+    pub name: String,
+}
+
+impl Drop for Schema<'_> {
+    fn drop(&mut self) {
+        drop(self.server.sql(&format!("DROP SCHEMA {} CASCADE", self.name)));
+    }
+}
+
+/// A PostgreSQL that one test has to itself.
+pub struct OwnPostgres {
+    pub server: Server,
+    _folder: TempDir,
+}
+
+impl OwnPostgres {
+    pub fn start() -> Option<Self> {
+        let name = Server::postgres()?.name;
+        let folder = tempfile::tempdir().unwrap();
+        script("start", folder.path(), name, "").unwrap();
+        Some(Self { server: Server::at(folder.path(), name), _folder: folder })
+    }
+
+    /// `start` or `stop`.
+    pub fn order(&self, action: &str) {
+        script(action, &self.server.folder, self.server.name, "").unwrap();
+    }
+}
+
+impl Drop for OwnPostgres {
+    fn drop(&mut self) {
+        drop(script("stop", &self.server.folder, self.server.name, ""));
+    }
+}
+
+pub fn connection_of(fields: &Value) -> Result<Connection, Faults> {
+    let profile = Profile::parse(&fields.to_string(), Place::file("profile"))?;
+    profile.literal_connection(&Environment::current()?, Path::new("/base"))
+}
+
+pub fn engine_of(fields: &Value, limits: Limits) -> Engine {
+    let no_models = Catalog::new(Project::default().into(), Storage::default()).unwrap();
+    Engine::connect(&connection_of(fields).unwrap(), &no_models, limits).unwrap()
 }
 
 fn script(action: &str, folder: &Path, name: &str, input: &str) -> Result<String, String> {
