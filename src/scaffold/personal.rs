@@ -8,8 +8,10 @@ use super::Denied;
 use super::words::words;
 use crate::engine::Probe;
 use crate::project::{Column, ModelId};
+use crate::sql::PhysicalTable;
 
 const SAMPLE_ROWS: usize = 200;
+const UNSPLIT: &str = "holds whole lines; give each line of the file the same number of fields";
 
 /// A kind, then what names it: whole words or pairs of words, and then parts of a word.
 const NAMES: [(&str, &str, &str); 9] = [
@@ -50,6 +52,10 @@ pub(super) fn find(probe: &Probe<'_>, notes: &mut Vec<String>) -> Vec<Denied> {
             notes.push(format!("the values of `{}` were not looked at: {error}", model.name));
             None
         });
+        let mut values = rows.iter().flatten().flatten().flatten();
+        let is_unsplit = model.columns.len() == 1
+            && matches!(probe.catalog.table(ModelId(id)), Some(PhysicalTable::File(_)))
+            && values.any(|value| value.contains([',', ';', '\t', '|']));
         for (index, column) in model.columns.iter().enumerate().filter(|(_, it)| !it.is_boolean()) {
             let by_values = || {
                 let at = texts.binary_search(&index).ok()?;
@@ -57,6 +63,7 @@ pub(super) fn find(probe: &Probe<'_>, notes: &mut Vec<String>) -> Vec<Denied> {
             };
             let reason = by_name(column).map(|kind| format!("named like {kind}"));
             let reason = reason.or_else(|| Some(format!("holds {}", by_values()?)));
+            let reason = if is_unsplit { Some(UNSPLIT.into()) } else { reason };
             let (model, column) = (model.name.clone(), column.name.clone());
             denied.extend(reason.map(|reason| Denied { model, column, reason }));
         }

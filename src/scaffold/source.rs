@@ -1,17 +1,21 @@
 //! From what the user names to its tables, and to the setting that leads a server to them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use foldhash::HashSet;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::engine::{self, Engine, EngineError, Limits, NoDriver, Source, Table};
+use crate::engine::{self, Engine, EngineError, Limits, NoDriver, Source, Table, TableColumn};
 use crate::project::{Connection, Environment, Fault, Faults, Name, Place, Profiles, Project};
 use crate::sql::{Catalog, PhysicalTable, Storage};
 
 /// A test of a key reads its whole table.
 const PATIENCE: Duration = Duration::from_secs(600);
+/// How many of a subfolder's files must agree before it is taken for one table.
+const PARTS_COMPARED: usize = 8;
 
 /// Where the data is.
 #[derive(Clone, Debug)]
@@ -144,9 +148,9 @@ fn of_files(path: &Path, place: &Place, project: &Path) -> Result<Survey, Faults
     let engine = Engine::duckdb(Source { databases: None, files: patterns.clone() }, limits());
     let (mut tables, mut notes) = (Vec::new(), Vec::new());
     for file in patterns.into_iter().map(PhysicalTable::File) {
-        match engine.columns_of(&file) {
+        match columns(&engine, &file) {
             Ok(columns) => tables.push(Table::new(file, columns)),
-            Err(error) => notes.push(format!("no model for `{file}`: {}", error.message())),
+            Err(cause) => notes.push(format!("no model for `{file}`: {cause}")),
         }
     }
     let connection = Some(json!({"datasource": "local_file", "format": format}));
@@ -160,9 +164,34 @@ fn of_files(path: &Path, place: &Place, project: &Path) -> Result<Survey, Faults
     })
 }
 
+/// Personal columns are told by their names, so a table whose names are in doubt is not modelled.
+fn columns(engine: &Engine, file: &PhysicalTable) -> Result<Vec<TableColumn>, String> {
+    let describe = |file: &PhysicalTable| engine.columns_of(file).map_err(|it| it.to_string());
+    let parts = glob::glob(&file.to_string()).into_iter().flatten().flatten().take(PARTS_COMPARED);
+    let mut headers = HashSet::default();
+    for part in parts {
+        let columns = describe(&PhysicalTable::File(literal(&part)))?;
+        headers.insert(BTreeSet::from_iter(columns.iter().map(|it| it.name.to_lowercase())));
+    }
+    if headers.len() > 1 {
+        return Err("its files are different tables; run `wren init` on that folder".into());
+    }
+    let columns = describe(file)?;
+    let is_unnamed = |column: &&TableColumn| {
+        column.name.strip_prefix("column").is_some_and(|rest| rest.parse::<usize>().is_ok())
+    };
+    match columns.iter().filter(is_unnamed).count() * 2 >= columns.len() {
+        true => Err("its first line must name its columns".into()),
+        false => Ok(columns),
+    }
+}
+
+fn literal(path: &Path) -> String {
+    glob::Pattern::escape(&path.to_string_lossy())
+}
+
 /// A table for each file in a folder, and for each of its subfolders whose files are parts of one.
 fn patterns(path: &Path, project: &Path) -> Vec<String> {
-    let literal = |path: &Path| glob::Pattern::escape(&path.to_string_lossy());
     let data_under = |path: &Path, depth| {
         let walk = WalkDir::new(path).follow_links(true).max_depth(depth).sort_by_file_name();
         let shown = walk.into_iter().filter_entry(|entry| {

@@ -204,3 +204,25 @@ fn it_writes_everything_or_nothing() {
     assert_eq!(fs::read_dir(site.path("new")).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(site.path("new/policy.cedar")).unwrap(), "mine");
 }
+
+#[test]
+fn a_file_that_was_misread_exposes_nothing() {
+    let site = Site::new();
+    fs::create_dir(site.path("data/mixed")).unwrap();
+    for (name, text) in [
+        ("good.csv", "id,total\n1,2\n"),
+        ("titled.csv", "Report,,\n,,\nid,name,phone\n1,Ann,5550100\n"),
+        ("fenced.csv", "```csv\nid,name,phone\n1,Ann,5550100\n```\n"),
+        ("empty.csv", ""),
+        ("mixed/a.csv", "id,total\n1,2\n"),
+        ("mixed/b.csv", "id,phone\n1,2\n"),
+    ] {
+        fs::write(site.path("data").join(name), text).unwrap();
+    }
+    let made = site.init(&["data"]);
+    assert_eq!(made["models"], json!(["fenced", "good"]));
+    assert_eq!(denied(&made), ["fenced.```csv"]);
+    let notes = made["notes"].to_string();
+    assert!(notes.contains("titled.csv`: its first line must name"), "{notes}");
+    assert!(notes.contains("its files are different tables"), "{notes}");
+}
