@@ -205,6 +205,10 @@ impl Catalog {
         self.storage.table(&self.project.root, qualifiers, table)
     }
 
+    pub(super) fn only_database(&self) -> Option<&str> {
+        self.storage.only_database()
+    }
+
     pub(super) fn guarded_inputs(&self, column: ColumnRef) -> &[ColumnRef] {
         self.guarded_inputs.get(&column).map_or(&[], Vec::as_slice)
     }

@@ -45,6 +45,10 @@ impl Storage {
         self.schema.as_deref().unwrap_or(self.dialect.default_schema())
     }
 
+    pub(super) fn only_database(&self) -> Option<&str> {
+        self.databases.first().filter(|_| self.databases.len() == 1).map(Name::as_str)
+    }
+
     /// Resolves a name of up to three parts. A relative path is tried from the working folder,
     /// then from the project's `root`.
     pub(super) fn table(&self, root: &Path, qualifiers: &[&str], table: &str) -> PhysicalTable {
@@ -56,7 +60,7 @@ impl Storage {
         }
         let is_database =
             |name: &str| self.databases.iter().any(|db| db.eq_ignore_ascii_case(name));
-        let only = self.databases.first().filter(|_| self.databases.len() == 1).map(Name::as_str);
+        let only = self.only_database();
         let (catalog, schema) = match *qualifiers {
             [catalog, schema] => (Some(catalog), schema),
             [catalog] if is_duckdb && is_database(catalog) => (Some(catalog), "main"),

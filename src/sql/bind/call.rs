@@ -32,6 +32,10 @@ impl<'a> Binder<'a> {
                 .any(|name| part.value.eq_ignore_ascii_case(name))
         };
         let mut name = last.value.to_ascii_lowercase_smolstr();
+        let in_full = || {
+            let parts: Vec<_> = parts.iter().map(|part| part.value.as_str()).collect();
+            parts.join(".").to_ascii_lowercase_smolstr()
+        };
         let receiver = match receiver {
             Some(_) if self.dialect != Dialect::DuckDb => {
                 return Err(self.dialect.lacks("method calls", "write `f(x)`"));
@@ -39,12 +43,16 @@ impl<'a> Binder<'a> {
             // On a server, what comes before the dot is a schema.
             None if self.dialect != Dialect::DuckDb => {
                 if !matches!(qualifiers, [schema] if schema.value == "pg_catalog") {
-                    let parts: Vec<_> = parts.iter().map(|part| part.value.as_str()).collect();
-                    name = parts.join(".").to_ascii_lowercase_smolstr();
+                    name = in_full();
                 }
                 None
             }
-            None if !qualifiers.iter().all(is_schema) => Some(self.name(qualifiers)?),
+            None if qualifiers.iter().all(is_schema) => None,
+            None if self.catalog.function(&in_full()).is_some() => {
+                name = in_full();
+                None
+            }
+            None => Some(self.name(qualifiers)?),
             receiver => receiver,
         };
 

@@ -163,7 +163,7 @@ impl Printer<'_> {
             _ if self.dialect != Dialect::DuckDb => self.server_function(name),
             // These are syntax, not entries of the catalogue.
             "grouping" | "grouping_id" | "try" => self.push(name),
-            _ => self.name(name),
+            _ => self.duckdb_function(name),
         }
         self.enclosed(if *distinct { "(DISTINCT " } else { "(" }, args, "");
         self.push(if name == "count" && args.is_empty() { "*" } else { "" });
@@ -182,6 +182,17 @@ impl Printer<'_> {
         if let Some(window) = over {
             self.window(window);
         }
+    }
+
+    /// There is no default database, so a database's own function needs its name in front.
+    pub(super) fn duckdb_function(&mut self, name: &str) {
+        let is_own = self.dialect.function(name).is_none()
+            && self.dialect.table_function(name).is_none()
+            && !self.dialect.forbids(name);
+        let database = self.catalog.only_database().filter(|_| is_own && !name.contains('.'));
+        let parts =
+            database.into_iter().flat_map(|database| [database, "main"]).chain(name.split('.'));
+        self.list(".", parts, Self::name);
     }
 
     fn order(&mut self, sorts: &[Sort]) {

@@ -297,7 +297,7 @@ impl<'a> Printer<'a> {
             }
             Source::Function { name, args, ordinality, .. } => {
                 match self.dialect {
-                    Dialect::DuckDb => self.name(name),
+                    Dialect::DuckDb => self.duckdb_function(name),
                     // Only the bare word takes several arrays.
                     _ if name == "unnest" && args.len() > 1 => self.push(name),
                     _ => self.server_function(name),

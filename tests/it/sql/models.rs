@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use wren::engine::duckdb::{Unrestricted, create_database};
 use wren::engine::{Cancel, Engine, Limits, Numbers, Query, Source};
+use wren::project::Project;
 use wren::sql::{self, Catalog, ErrorKind, Properties, Storage};
 
 use super::{World, project, values};
@@ -213,6 +214,26 @@ fn tables_of_the_only_database_need_no_catalog() {
         // The caller's CTE must not capture the table's name.
         let text = "WITH zones AS (SELECT 9 AS id) SELECT sum(m.id) FROM m, zones";
         assert_eq!(locked(&catalog, source, text), json!([[3]]), "{rows}");
+    }
+}
+
+#[test]
+fn a_databases_own_functions_run_once_the_project_allows_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let macros = "CREATE MACRO twice(n) AS n * 2; CREATE MACRO total(n) AS sum(n);
+        CREATE MACRO pair() AS TABLE FROM range(1, 3); CREATE MACRO secret() AS 1;
+        CREATE SCHEMA tools; CREATE MACRO tools.next(n) AS n + 1";
+    create_database(&folder.path().join("firm.duckdb"), macros).unwrap();
+    let header = "{schema_version: 5, name: test, data_source: duckdb, allowed_functions:
+        {twice: scalar, total: aggregate, pair: table, firm.tools.next: scalar}}";
+    let project = Project::from_files(&[("wren_project.yml", header)]).unwrap();
+    let storage = Storage { databases: vec!["firm".into()], ..Storage::default() };
+    let catalog = Catalog::new(project.into(), storage).unwrap();
+    let source = Source { databases: Some(folder.path().into()), files: Vec::new() };
+    let text = "SELECT total(firm.tools.next(twice(n))) FROM pair() p(n)";
+    assert_eq!(locked(&catalog, source, text), json!([[8]]));
+    for text in ["SELECT secret()", "SELECT firm.secret()", "SELECT next(1)"] {
+        assert!(sql::bind(&catalog, &sql::parse(text).unwrap(), &Properties::default()).is_err());
     }
 }
 
