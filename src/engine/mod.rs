@@ -158,11 +158,12 @@ impl Engine {
         &self,
         sql: &str,
         columns: &[SmolStr],
+        caller: Option<&str>,
         cancel: &Cancel,
     ) -> Result<(), EngineError> {
         let sql = format!("SELECT * FROM ({sql}) AS \"_dry_run\" LIMIT 0");
         let numbers = Numbers::Exact;
-        self.run(Query { sql: &sql, columns, max_rows: 0, numbers, caller: None }, cancel).map(drop)
+        self.run(Query { sql: &sql, columns, max_rows: 0, numbers, caller }, cancel).map(drop)
     }
 
     /// Like [`Engine::run`], for a result of any size: `sink` gets it in parts, as they come.

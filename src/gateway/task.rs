@@ -41,7 +41,9 @@ impl Task<'_> {
     /// Has the database check a statement, and reads no rows.
     pub fn dry_run(&self, statement: &Compliant) -> Result<Answer, Refusal> {
         let sql = sql::print(self.admitted.checker().catalog(), statement.plan(), None);
-        self.engine.dry_run(&sql, statement.plan().columns(), self.cancel).map_err(failure)?;
+        self.engine
+            .dry_run(&sql, statement.plan().columns(), self.caller_id(), self.cancel)
+            .map_err(failure)?;
         Ok(self.describe(statement))
     }
 
@@ -61,11 +63,15 @@ impl Task<'_> {
         let (plan, keys) = (statement.plan(), Table::keys(labels, shape));
         let max_rows = limit.unwrap_or(DEFAULT_ROWS).min(MAX_ROWS);
         let sql = sql::print(self.admitted.checker().catalog(), plan, Some(max_rows));
-        let caller = Some(self.admitted.caller().access.principal().caller.as_str());
+        let caller = self.caller_id();
         let query =
             Query { sql: &sql, columns: &keys, max_rows, numbers: Numbers::Portable, caller };
         let rows = self.engine.run(query, self.cancel).map_err(failure)?;
         Ok(Table { labels, keys, rows, evidence: self.evidence(statement), shape })
+    }
+
+    fn caller_id(&self) -> Option<&str> {
+        Some(&self.admitted.caller().access.principal().caller)
     }
 
     fn evidence<'t>(&'t self, statement: &'t Compliant) -> Evidence<'t> {

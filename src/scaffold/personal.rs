@@ -73,12 +73,17 @@ pub(super) fn find(probe: &Probe<'_>, notes: &mut Vec<String>) -> Vec<Denied> {
 
 fn is_text(column: &Column) -> bool {
     let name = column.data_type.to_lowercase();
-    ["char", "text", "string"].iter().any(|part| name.contains(part)) && !name.starts_with("struct")
+    // Trino, which writes these in lower case, cannot cast them to text.
+    let is_nested = ["row(", "array(", "map("].iter().any(|it| column.data_type.starts_with(it));
+    ["char", "text", "string"].iter().any(|part| name.contains(part))
+        && !name.starts_with("struct")
+        && !is_nested
 }
 
 /// The fields of a struct are named in its type, and can only be denied together.
 fn by_name(column: &Column) -> Option<&'static str> {
-    let fields = column.data_type.strip_prefix("STRUCT").unwrap_or_default();
+    let fields = ["STRUCT", "row("].iter().find_map(|it| column.data_type.strip_prefix(it));
+    let fields = fields.unwrap_or_default();
     kind_named(&column.name).or_else(|| fields.split(['(', ',', ' ']).find_map(kind_named))
 }
 

@@ -179,7 +179,7 @@ impl Planned<'_> {
     /// Has the database check the statement, and reads no rows.
     pub fn dry_run(&self, cancel: &Cancel) -> Result<(), QueryError> {
         let sql = sql::print(&self.pipeline.catalog, &self.plan, None);
-        self.on_engine(Phase::DryRun, |engine| engine.dry_run(&sql, self.columns(), cancel))
+        self.on_engine(Phase::DryRun, |engine| engine.dry_run(&sql, self.columns(), None, cancel))
     }
 
     /// The first rows, within [`MAX_RESULT_BYTES`](engine::MAX_RESULT_BYTES).

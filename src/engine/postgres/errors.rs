@@ -8,7 +8,7 @@ use postgres_protocol::message::backend::ErrorResponseBody;
 
 use crate::engine::causes::{self, *};
 use crate::engine::{EngineError, ErrorClass::*};
-use crate::sql::functions;
+use crate::sql::Dialect;
 
 /// Where one name starts with another, the longer comes first.
 const TYPES: &str = "boolean,smallint,integer,bigint,numeric,real,double precision,money,text,\
@@ -66,7 +66,7 @@ impl Report {
             (_, "57014" | "55P03") => STOPPED,
             (_, "53200" | "53100" | "53400") => NO_MEMORY,
             ("53" | "57" | "40", _) => {
-                Cause(Unavailable, "the database had to stop the query; try again")
+                Cause(NoConnection, "the database had to stop the query; try again")
             }
             (_, "54001") => TOO_DEEP,
             ("54", _) => Cause(InvalidQuery, "the query or a value is too large for the database"),
@@ -118,7 +118,7 @@ impl Report {
             let types = Vec::from_iter(split_arguments(arguments).into_iter().map(type_name));
             return Some(causes::bad_call(
                 name,
-                functions::duckdb(name).is_some(),
+                Dialect::Postgres.function(name).is_some(),
                 problem,
                 &types,
             ));

@@ -49,7 +49,7 @@ struct Miss {
 impl Client {
     pub fn new(server: Trino) -> Result<Self, EngineError> {
         // The library wants a configuration even if it will speak plain HTTP.
-        let unused = Tls { verify: Verify::Issuer, authority: None, identity: None };
+        let unused = Tls { verify: Verify::Nothing, authority: None, identity: None };
         let http = reqwest::Client::builder()
             .tls_backend_preconfigured(tls::configure(server.tls.as_ref().unwrap_or(&unused))?)
             .redirect(redirect::Policy::none())

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::engine::causes::{self, *};
 use crate::engine::{EngineError, ErrorClass::*};
-use crate::sql::functions;
+use crate::sql::Dialect;
 
 /// Where one name starts with another, the longer comes first.
 const TYPES: &str = "boolean,tinyint,smallint,integer,bigint,decimal,real,double,varchar,char,\
@@ -70,7 +70,11 @@ impl Report {
                 Cause(InvalidQuery, "the database lacks a function that the query calls")
             }
             "EXPRESSION_NOT_AGGREGATE" | "MISSING_GROUP_BY" => UNGROUPED,
-            "NESTED_AGGREGATION" | "EXPRESSION_NOT_SCALAR" => MISPLACED_AGGREGATE,
+            "NESTED_AGGREGATION" => MISPLACED_AGGREGATE,
+            "EXPRESSION_NOT_SCALAR" => Cause(
+                Grouping,
+                "an aggregate or a window function is in a clause that takes none; use `HAVING` or a subquery",
+            ),
             "NESTED_WINDOW" => MISPLACED_WINDOW,
             "SUBQUERY_MULTIPLE_ROWS" => SEVERAL_ROWS,
             "DIVISION_BY_ZERO" => DIVISION_BY_ZERO,
@@ -95,7 +99,7 @@ impl Report {
                 let types = Vec::from_iter(split_arguments(arguments).into_iter().map(type_name));
                 Some(causes::bad_call(
                     name,
-                    functions::duckdb(name).is_some(),
+                    Dialect::Trino.function(name).is_some(),
                     "does not take",
                     &types,
                 ))

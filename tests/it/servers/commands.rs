@@ -120,6 +120,6 @@ fn init_reads_what_postgres_declares() {
         condition.contains("visits.c = ") && condition.contains(" AND visits.z = "),
         "{condition}"
     );
-    assert!(file("models/totals/metadata.yml").is_some());
+    assert!(file("models/totals/metadata.yml").is_none(), "it counts as a view");
     assert!(file("models/visits_rest/metadata.yml").is_none());
 }
