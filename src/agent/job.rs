@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::clarify::Clarification;
-use super::guard::{Guard, RuleWords};
+use super::guard::{Guard, RuleWords, check_no_clock};
 use super::thread::Line;
 use super::timer::Timer;
 use super::{Thread, Unanswered, prompt};
@@ -57,10 +57,14 @@ impl Job<'_, '_> {
     pub fn answer(&mut self, tool: &str, sql: &str) -> Outcome {
         let asked = self.thread.asked();
         let guard = Guard::new(&asked, self.asker.exposure(), self.rule_words);
+        let as_of = self.visit.version().service().execution.as_of;
         let mut result = None;
         let (reply, trace) = self.step(tool, json!({ "sql": sql }), |step| {
             let mut task = step.admit(self.checker, &self.worker, RUN_SQL)?;
             let statement = task.check(sql)?;
+            if as_of.is_some() {
+                check_no_clock(statement.plan())?;
+            }
             let outputs = guard.outputs(statement.plan())?;
             let table = task.fetch(&statement, &outputs.labels, self.shape, None)?;
             outputs.check_cells(&table)?;

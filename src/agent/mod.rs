@@ -25,8 +25,7 @@ use self::guard::RuleWords;
 use self::saved::Saved;
 pub use self::thread::Thread;
 use self::timer::Background;
-use crate::context::Brief;
-use crate::gateway::{Call, Caller, Gateway, LoadError, Refusal, Reply, Status, Version};
+use crate::gateway::{Call, Gateway, LoadError, Refusal, Reply, Status, Version};
 use crate::policy::Role;
 use crate::project::Faults;
 use crate::session::Sessions;
@@ -84,22 +83,12 @@ impl Agent {
 
     /// Starts building the worker's view of the project, so that no question has to wait for it.
     pub fn warm(&self) {
-        if let Some((worker, budget)) = self.worker() {
-            self.background.start_blocking(move || drop(worker.context().brief("", budget)));
-        }
-    }
-
-    /// What the first prompt for `question` says of the project.
-    pub fn brief(&self, question: &str) -> Option<Brief> {
-        self.worker().map(|(worker, budget)| worker.context().brief(question, budget))
-    }
-
-    fn worker(&self) -> Option<(Arc<Caller>, usize)> {
         let version = self.gateway.version();
+        let Ok(desk) = self.sessions.desk(&version, &version.service().caller) else { return };
         let checker = version.checker();
-        let desk = self.sessions.desk(&version, &version.service().caller).ok()?;
         let worker = desk.direct.caller(checker, Role::Worker, checker.policies().capability());
-        Some((worker, prompt::budget(checker)))
+        let budget = prompt::budget(checker);
+        self.background.start_blocking(move || drop(worker.context().brief("data", budget)));
     }
 
     fn prepared(&self, version: &Version) -> Result<Arc<Prepared>, Faults> {

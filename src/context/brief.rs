@@ -1,18 +1,12 @@
 //! What a question needs of a project, within a budget of bytes.
 
-use std::collections::VecDeque;
-
 use indexmap::{IndexMap, IndexSet};
 
+use super::choose::LEADERS;
 use super::index::{Index, Question, best_first};
-use super::{Context, Declaration, Document, Query, Table, TableKind};
+use super::{Context, Declaration, Document, Table, TableKind};
 use crate::project::Name;
 
-/// A match this much weaker than the best is noise.
-const LEAST_SHARE: f32 = 0.2;
-/// The best matches, which are joined up and get their neighbours.
-const LEADERS: usize = 4;
-const MAX_JOINS: usize = 3;
 const MAX_EXAMPLES: usize = 4;
 
 /// Markdown for a prompt.
@@ -72,60 +66,6 @@ impl Context {
         let columns = self.schema.tables.iter().flat_map(Table::selectable);
         let least: usize = columns.map(|column| column.name.len() + column.data_type.len()).sum();
         (least <= budget).then(|| self.describe_schema()).filter(|text| text.len() <= budget)
-    }
-
-    /// Positions of tables, most needed first: the best matches with the joins between them, what
-    /// the nearest saved query and the nearest cube read, their neighbours, then weaker matches.
-    fn tables_for(&self, question: &Question, example: Option<&Query>) -> IndexSet<usize> {
-        let matches = self.rank_tables(question);
-        let least = matches.first().map_or(0.0, |(_, best)| best * LEAST_SHARE);
-        let matches: Vec<_> = matches
-            .into_iter()
-            .take_while(|(_, score)| *score >= least)
-            .map(|(at, _)| at)
-            .collect();
-        let links = self.links();
-        let mut chosen = IndexSet::new();
-        for &leader in matches.iter().take(LEADERS) {
-            let path = path_to(&links, leader, &chosen);
-            chosen.extend([leader].into_iter().chain(path));
-        }
-        let cube = self.rank_cubes(question).first().and_then(|(at, _)| self.schema.cubes.get(*at));
-        chosen.extend(cube.and_then(|cube| self.schema.find(&cube.base_object)));
-        let read = example.iter().flat_map(|query| &query.reads);
-        chosen.extend(read.filter_map(|model| self.schema.position(*model)));
-        // A rule may need a model that the question never mentions, such as exchange rates.
-        let ruled = self.knowledge.declarations.iter().filter(|rule| self.concerns(rule, &chosen));
-        let ruled: Vec<_> = ruled.flat_map(|rule| &rule.models).collect();
-        chosen.extend(ruled.into_iter().filter_map(|model| self.schema.position(*model)));
-
-        let neighbours = chosen.iter().take(LEADERS).filter_map(|at| links.get(*at)).flatten();
-        let neighbours: IndexSet<_> = neighbours.copied().collect();
-        chosen.extend(matches.iter().filter(|at| neighbours.contains(*at)).take(LEADERS));
-        let mut neighbours = neighbours.into_iter();
-        for weaker in matches {
-            chosen.extend([weaker].into_iter().chain(neighbours.next()));
-        }
-        chosen.extend(neighbours);
-        chosen
-    }
-
-    /// For each table, those that a relationship or a view's lineage ties to it.
-    fn links(&self) -> Vec<Vec<usize>> {
-        let views = self.schema.tables.iter().enumerate().flat_map(|(view, table)| {
-            table.reads.iter().filter_map(move |model| Some([view, self.schema.position(*model)?]))
-        });
-        let mut links = vec![Vec::new(); self.schema.tables.len()];
-        for [from, to] in self.schema.relationships.iter().map(|link| link.tables).chain(views) {
-            links.get_mut(from).into_iter().for_each(|own| own.push(to));
-            links.get_mut(to).into_iter().for_each(|own| own.push(from));
-        }
-        links
-    }
-
-    fn concerns(&self, rule: &Declaration, tables: &IndexSet<usize>) -> bool {
-        let mut positions = rule.models.iter().filter_map(|model| self.schema.position(*model));
-        rule.models.is_empty() || positions.any(|position| tables.contains(&position))
     }
 
     fn excerpt(&self, question: &Question, ranked: &IndexSet<usize>, budget: usize) -> Brief {
@@ -218,23 +158,6 @@ impl Context {
         }
         page.text
     }
-}
-
-/// The tables between `start` and the nearest of `goals`.
-fn path_to(links: &[Vec<usize>], start: usize, goals: &IndexSet<usize>) -> Vec<usize> {
-    let mut seen = IndexSet::from([start]);
-    let mut queue = VecDeque::from([(start, Vec::new())]);
-    while let Some((table, path)) = queue.pop_front() {
-        if goals.contains(&table) {
-            return path;
-        }
-        for &next in links.get(table).into_iter().flatten().filter(|_| path.len() < MAX_JOINS) {
-            if seen.insert(next) {
-                queue.push_back((next, [path.as_slice(), &[next]].concat()));
-            }
-        }
-    }
-    Vec::new()
 }
 
 /// A table too wide for `budget`: its key and the columns that match in full, others by name.

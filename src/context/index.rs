@@ -23,6 +23,11 @@ impl Question {
         let terms: IndexSet<_> = Terms::new().of(text).into_iter().collect();
         Self(Vec::from_iter(terms.into_iter().take(MAX_QUESTION_TERMS)).join(" "))
     }
+
+    /// Each term as a question of its own.
+    pub fn words(&self) -> impl Iterator<Item = Self> {
+        self.0.split_ascii_whitespace().map(|term| Self(term.into()))
+    }
 }
 
 impl Index {

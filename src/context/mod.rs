@@ -4,6 +4,7 @@
 //! and every index is made from that copy, so neither a text nor a score can reveal the rest.
 
 mod brief;
+mod choose;
 mod declared;
 mod definitions;
 mod describe;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::brief::abridge;
+use super::choose::Links;
 use super::index::{Index, Question, best_first};
 use super::{Column, Context, Cube, Document, Query, Table, TableKind};
 use crate::project::Name;
@@ -16,6 +17,7 @@ const PASSAGE_BYTES: usize = 1500;
 /// Each is built when it is first needed.
 #[derive(Default)]
 pub(super) struct Indexes {
+    pub links: OnceLock<Links>,
     names: OnceLock<Index>,
     tables: OnceLock<Index>,
     cubes: OnceLock<Index>,

@@ -13,6 +13,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import TextContent
 
 SALES = "SELECT count(*) AS sales FROM completed_sales"
+SAVED = "How much did we sell each month?"
 
 
 def server_of_demo(wren: Path, folder: Path) -> StdioServerParameters:
@@ -25,7 +26,11 @@ def server_of_demo(wren: Path, folder: Path) -> StdioServerParameters:
 
 
 async def call(client: Client, tool: str, sql: str) -> dict[str, Any]:
-    result = await client.call_tool(tool, {"sql": sql})
+    return await call_with(client, tool, {"sql": sql})
+
+
+async def call_with(client: Client, tool: str, arguments: dict[str, str]) -> dict[str, Any]:
+    result = await client.call_tool(tool, arguments)
     [block] = result.content
     assert isinstance(block, TextContent)
     reply: dict[str, Any] = json.loads(block.text)
@@ -52,11 +57,26 @@ async def check(client: Client) -> None:
         print(f"protocol {client.protocol_version}: ok")
 
 
+async def check_agent(client: Client) -> None:
+    async with client:
+        tools = [tool.name for tool in (await client.list_tools()).tools]
+        assert "ask_data" in tools and "run_sql" not in tools, tools
+
+        answer = await call_with(client, "ask_data", {"question": SAVED})
+        assert answer["columns"] == ["month", "revenue"], answer
+        [structure, _] = (await client.list_resources()).resources
+        assert (await client.read_resource(structure.uri)).contents
+        print(f"agent, protocol {client.protocol_version}: ok")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         server = server_of_demo(Path(sys.argv[1]).resolve(), Path(folder))
         asyncio.run(check(Client(server, read_timeout_seconds=60)))
         asyncio.run(check(Client(server, read_timeout_seconds=60, mode="legacy")))
+        agent = server.model_copy(update={"args": ["serve", "agent", *server.args[2:]]})
+        asyncio.run(check_agent(Client(agent, read_timeout_seconds=60)))
+        asyncio.run(check_agent(Client(agent, read_timeout_seconds=60, mode="legacy")))
 
 
 if __name__ == "__main__":

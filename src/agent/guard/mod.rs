@@ -3,10 +3,12 @@
 //! It stops accidents and simple prompt injection. A hostile model could still encode what it knows
 //! in numbers, or in its choice of rows.
 
+mod clock;
 mod labels;
 mod origin;
 mod words;
 
+pub use clock::check_no_clock;
 pub use labels::RuleWords;
 use serde_json::Value;
 use words::Asked;

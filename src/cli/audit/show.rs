@@ -8,10 +8,12 @@ use crate::audit::{Listed, Reader, visible};
 use crate::cli::Outcome;
 
 /// Parts of a record that no column of the list holds.
-const FURTHER: [(&str, &str); 7] = [
+const FURTHER: [(&str, &str); 9] = [
     ("groups", "/caller/groups"),
     ("properties", "/caller/properties"),
     ("verdicts", "/rules"),
+    ("session", "/session"),
+    ("task", "/task"),
     ("model calls", "/model_calls"),
     ("sources", "/sources"),
     ("limit", "/request/arguments/limit"),

@@ -3,6 +3,7 @@
 mod command;
 mod conversation;
 mod endpoint;
+mod first_prompt;
 mod leaks;
 mod policy;
 mod sessions;

@@ -172,6 +172,18 @@ fn each_limit_ends_the_task() {
 }
 
 #[test]
+fn with_a_fixed_today_the_clock_is_refused() {
+    let since = |day: &str| format!("SELECT count(*) FROM customers WHERE signed_up_on < {day}");
+    let days = ["current_date", "now() - INTERVAL 1 DAY", "(SELECT today())", "DATE '2024-03-01'"];
+    for (settings, calls) in [("execution: {as_of: 2024-03-01}", days.len()), ("", 1)] {
+        let service = Service::new(settings);
+        service.model.will(days.map(|day| Say::answer(&since(day))));
+        assert_eq!(ending(&ask(&mut service.serve("full"), QUESTION)), "completed");
+        assert_eq!(service.model.heard().len(), calls);
+    }
+}
+
+#[test]
 fn the_deadline_stops_the_query() {
     let limits = "execution: {deadline_ms: 5000}\nlimits: {query_timeout_ms: 3600000}";
     let service = Service::new(limits);
