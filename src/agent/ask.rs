@@ -113,7 +113,7 @@ impl Agent {
             thread,
         };
         if let Some(sql) = saved {
-            match job.answer("saved_query", sql)? {
+            match job.answer("worker.saved_query", sql)? {
                 Step::End(done) => return Ok(*done),
                 Step::Tell(_) => {
                     tracing::warn!("a saved query was refused; the audit log says why")

@@ -44,7 +44,7 @@ fn a_saved_question_makes_no_model_call() {
     for question in [SAVED, "  how MUCH did we\nsell  each month "] {
         let reply = ask(&mut client, question);
         assert_eq!(reply["columns"], json!(["month", "c2"]), "{reply}");
-        assert_eq!(service.steps(&reply), ["saved_query completed", "ask_data completed"]);
+        assert_eq!(service.steps(&reply), ["worker.saved_query completed", "ask_data completed"]);
     }
     assert_eq!(ask(&mut client, "有多少客戶")["rows"], json!([{"客戶": 12}]));
     assert!(service.model.heard().is_empty());
@@ -64,7 +64,7 @@ fn a_saved_query_passes_the_pipeline_like_any_other() {
 
     assert_eq!(ending(&ask(&mut client, "nosy")), "denied policy_denied");
     let steps = service.steps(&ask(&mut client, "stale"));
-    assert_eq!(steps, ["saved_query rejected", "worker.answer completed", "ask_data completed"]);
+    assert_eq!(steps, ["worker.saved_query rejected", "worker.answer completed", "ask_data completed"]);
 }
 
 #[test]
