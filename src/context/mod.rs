@@ -67,7 +67,9 @@ impl Context {
     /// Whether the caller may use this member of a cube.
     pub fn offers(&self, cube: &project::Cube, member: &project::Member) -> bool {
         let shown = self.schema.cubes.iter().filter(|shown| shown.name == cube.name);
-        shown.flat_map(Cube::members).any(|shown| shown.name == member.name)
+        shown.flat_map(Cube::members).any(|shown| {
+            shown.name == member.name && shown.expression.as_ref() == Some(&member.expression)
+        })
     }
 
     /// Any other text of the project's, without the names that the caller may not see.
