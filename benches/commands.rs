@@ -1,5 +1,6 @@
 //! Whole commands, from the start of the process to its end, beside Wren AI's if `WREN_AI` is the
-//! path of its binary. The two take turns, and must give the same result.
+//! path of its binary. The two take turns, and must give the same result. `WREN` names a binary to
+//! time in place of this build's.
 
 mod support;
 
@@ -102,7 +103,8 @@ fn main() -> Result<()> {
     fs::create_dir(&large)?;
     support::write_project(&large)?;
 
-    let mut binaries = vec![PathBuf::from(env!("CARGO_BIN_EXE_wren"))];
+    let ours = env::var_os("WREN").unwrap_or(env!("CARGO_BIN_EXE_wren").into());
+    let mut binaries = vec![fs::canonicalize(ours)?];
     binaries.extend(env::var_os("WREN_AI").map(fs::canonicalize).transpose()?);
     let build = |title, project, runs| Case {
         title,

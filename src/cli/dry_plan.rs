@@ -4,6 +4,7 @@ use super::Outcome;
 use super::output::{finish, note};
 use super::workspace::{Database, Models};
 use crate::sql::Dialect;
+use crate::unmanaged::{ConnectionSource, Options, Pipeline};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +23,15 @@ pub struct Args {
 pub fn run(Args { sql, datasource, models, database }: Args) -> Outcome {
     let mut project = models.load()?;
     project.data_source = datasource.as_deref().map_or(project.data_source, Into::into);
-    let pipeline = database.open(project, true)?;
+    let mut pipeline = database.open(project, true)?;
+    if datasource
+        .as_deref()
+        .is_some_and(|it| Dialect::of(it) != Dialect::of(pipeline.data_source()))
+    {
+        let options =
+            Options { connection: ConnectionSource::Unused, offline: true, ..Options::default() };
+        pipeline = Pipeline::open(pipeline.project().clone(), &options)?;
+    }
     let datasource = datasource.as_deref().unwrap_or(pipeline.data_source());
     let dialect = pipeline.catalog().dialect();
     if Dialect::of(datasource) != Some(dialect) {

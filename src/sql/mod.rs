@@ -17,7 +17,7 @@ pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Limit};
 pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, parse, words};
 pub use plan::Plan;
-pub use print::{print, quote_if_needed, quote_name, quote_text};
+pub use print::{print, print_named, quote_if_needed, quote_name, quote_text};
 pub use storage::{PhysicalTable, Storage};
 
 type Result<T> = std::result::Result<T, Error>;

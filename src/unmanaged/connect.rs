@@ -9,6 +9,8 @@ pub enum ConnectionSource {
     /// The project's profile, else the active one, else `<home>/connection_info.json`.
     #[default]
     Discovered,
+    /// None, so that offline the project's `data_source` alone counts.
+    Unused,
     Profile(String),
     File(PathBuf),
     /// The text of `--connection-info`.
@@ -22,6 +24,7 @@ impl ConnectionSource {
         project: &Project,
     ) -> Result<Profile, Faults> {
         let named = match self {
+            Self::Unused => return Ok(Profile::new(Default::default(), Place::file("."))),
             Self::File(path) => return Profile::load(path),
             Self::Json(text) => return Profile::parse(text, Place::file("--connection-info")),
             Self::Profile(name) => Some(name.as_str()),

@@ -171,9 +171,7 @@ impl Planned<'_> {
 
     /// The SQL that the database would get, but for the names of hidden and denied columns.
     pub fn expanded_sql(&self) -> String {
-        let sql = self.secrets().redact(sql::print(&self.pipeline.catalog, &self.plan, None));
-        let names: Vec<_> = self.columns().iter().map(|name| sql::quote_name(name)).collect();
-        format!("SELECT * FROM ({sql}) AS \"_result\" ({})", names.join(", "))
+        self.secrets().redact(sql::print_named(&self.pipeline.catalog, &self.plan))
     }
 
     /// Has the database check the statement, and reads no rows.

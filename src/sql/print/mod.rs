@@ -17,16 +17,32 @@ use super::plan::{
 };
 use super::plan::{Read, RelId, Sample, Select, SetOp, Sort, Source, Usage};
 use super::{Catalog, Dialect, PhysicalTable, Plan, with_stack};
-use crate::project::ColumnRef;
+use crate::project::{ColumnRef, Name};
 
 /// With `max_rows`, a sort keeps only that many rows, and one more to show that there are more.
 /// An unsorted result needs no limit in DuckDB, which streams it. A server would run ahead.
 pub fn print(catalog: &Catalog, plan: &Plan, max_rows: Option<usize>) -> String {
+    print_with(catalog, plan, max_rows, &[])
+}
+
+/// Like [`print`], for people to read or run: the result's columns have the caller's names.
+pub fn print_named(catalog: &Catalog, plan: &Plan) -> String {
+    let sql = print_with(catalog, plan, None, plan.columns());
+    if plan[plan.root()].select().is_some() {
+        return sql;
+    }
+    // Only a block is ever sorted, so no order is lost in the brackets.
+    let names: Vec<_> = plan.columns().iter().map(|name| quote_name(name)).collect();
+    format!("SELECT * FROM ({sql}) AS \"_result\" ({})", names.join(", "))
+}
+
+fn print_with(catalog: &Catalog, plan: &Plan, max_rows: Option<usize>, labels: &[Name]) -> String {
     with_stack(|| {
         let mut printer = Printer {
             catalog,
             dialect: catalog.dialect(),
             plan,
+            labels,
             out: String::with_capacity(1024),
             inside: Vec::new(),
         };
@@ -53,6 +69,8 @@ struct Printer<'a> {
     catalog: &'a Catalog,
     dialect: Dialect,
     plan: &'a Plan,
+    /// Names for the outputs of the outermost block, if they are not to be ours.
+    labels: &'a [Name],
     out: String,
     /// The reads whose own definitions are being written, and so see the source's columns.
     inside: Vec<RelId>,
@@ -186,7 +204,11 @@ impl<'a> Printer<'a> {
                 true => printer.enclosed("COALESCE(", std::slice::from_ref(expr), ")"),
                 false => printer.expr(expr),
             }
-            printer.write(format_args!(" AS \"c{index}\""));
+            let is_root = std::ptr::eq(query, &printer.plan[printer.plan.root()]);
+            match printer.labels.get(index).filter(|_| is_root) {
+                Some(label) => printer.write(format_args!(" AS {}", quote_name(label))),
+                None => printer.write(format_args!(" AS \"c{index}\"")),
+            }
         });
         if query.outputs().next().is_none() {
             self.push("1");

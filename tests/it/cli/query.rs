@@ -142,12 +142,26 @@ fn denied_and_hidden_columns_are_neither_read_nor_named() {
 #[test]
 fn a_plan_runs_on_the_database_as_the_query_does() {
     let desk = Desk::new();
-    let sql = "SELECT channel, count(*) AS \"n o\" FROM completed_sales GROUP BY 1 ORDER BY 1";
-    let rows = succeeded(desk.query(sql, "json"));
-    let plan = succeeded(run(desk.wren(&["dry-plan", "-s", sql])));
-    let mut database = Unrestricted::open(&desk.path("../data/shop.duckdb")).unwrap();
-    let (_, direct) = database.query(&plan, Numbers::Exact).unwrap();
-    assert_eq!(direct.json, format!("[{}]", rows.trim_end().replace('\n', ",")));
+    let statements = [
+        "SELECT channel, count(*) AS \"n o\" FROM completed_sales GROUP BY 1 ORDER BY 1",
+        "SELECT id AS c1, amount AS c0, 1 AS _t0 FROM orders ORDER BY c0, -id LIMIT 3",
+        "SELECT max(id) AS top FROM orders UNION SELECT max(id) FROM orders",
+    ];
+    for sql in statements {
+        let rows = succeeded(desk.query(sql, "json"));
+        let plan = succeeded(run(desk.wren(&["dry-plan", "-s", sql])));
+        let mut database = Unrestricted::open(&desk.path("../data/shop.duckdb")).unwrap();
+        let (_, direct) = database.query(&plan, Numbers::Exact).unwrap();
+        assert_eq!(direct.json, format!("[{}]", rows.trim_end().replace('\n', ",")));
+    }
+}
+
+#[test]
+fn a_plan_is_for_the_data_source_that_is_asked_for() {
+    let desk = Desk::new();
+    let line = "dry-plan -s 'SELECT count(*) FROM orders'";
+    assert!(desk.ok(line).contains("AS \"count_star()\""));
+    assert!(desk.ok(&format!("{line} -d postgres")).contains("AS \"count\""));
 }
 
 #[test]
