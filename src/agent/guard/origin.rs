@@ -6,7 +6,7 @@ use super::words::Asked;
 use crate::project::Project;
 use crate::sql::Plan;
 use crate::sql::functions::Kind;
-use crate::sql::plan::{Body, Col, Expr, Literal, Op, QueryId, Source, SubqueryKind};
+use crate::sql::plan::{Body, Col, Expr, Literal, Op, QueryId, SetOp, Source, SubqueryKind};
 
 /// Each returns values of its first argument, unchanged.
 const PICKS_FIRST: &str = "min max any_value arbitrary first last mode median arg_min arg_max \
@@ -24,6 +24,11 @@ pub fn is_verbatim(project: &Project, plan: &Plan, column: usize, asked: &Asked)
     Verbatim { project, plan, asked, seen: HashSet::default() }.output(plan.root(), column)
 }
 
+/// The arms whose values a set operation returns.
+fn giving(op: SetOp, arms: &[QueryId]) -> impl Iterator<Item = QueryId> {
+    arms.iter().copied().take(if op == SetOp::Union { arms.len() } else { 1 })
+}
+
 /// Looks for one path to a model, so an output seen before has nothing to add.
 struct Derived<'a> {
     plan: &'a Plan,
@@ -37,9 +42,9 @@ impl Derived<'_> {
             && match &plan[id].body {
                 Body::Select(_) => plan[id].output(index).is_some_and(|expr| self.expr(id, expr)),
                 // An arm that reads nothing would add rows of the worker's own making.
-                Body::Set { arms, .. } => {
-                    arms.iter().all(|arm| self.reads_model(*arm))
-                        && arms.iter().any(|arm| self.output(*arm, index))
+                Body::Set { op, arms, .. } => {
+                    giving(*op, arms).all(|arm| self.reads_model(arm))
+                        && giving(*op, arms).any(|arm| self.output(arm, index))
                 }
                 Body::Values(rows) => {
                     rows.iter().filter_map(|row| row.get(index)).any(|expr| self.expr(id, expr))
@@ -107,7 +112,7 @@ impl Verbatim<'_> {
         !self.seen.insert((id, index))
             || match &plan[id].body {
                 Body::Select(_) => plan[id].output(index).is_some_and(|expr| self.expr(expr)),
-                Body::Set { arms, .. } => arms.iter().all(|arm| self.output(*arm, index)),
+                Body::Set { op, arms, .. } => giving(*op, arms).all(|arm| self.output(arm, index)),
                 Body::Values(rows) => self.all(rows.iter().filter_map(|row| row.get(index))),
             }
     }

@@ -155,6 +155,7 @@ fn honest_answers_pass_the_guards_and_made_up_ones_do_not() {
         "SELECT year(signed_up_on) || '-Q' || quarter(signed_up_on), id::VARCHAR FROM customers",
         "SELECT date_trunc('month', ordered_at), ordered_at::TIMESTAMPTZ FROM completed_sales",
         "SELECT arg_max(name, price), list(category), max(price) / 3, sum(1) FROM products",
+        "SELECT name FROM customers EXCEPT SELECT 'nobody'",
         "SELECT (SELECT min(name) FROM products), EXISTS (FROM customers)",
         "WITH a AS (SELECT name FROM products) SELECT lag(name) OVER (), rank() OVER () FROM a",
         "SELECT 'large', 2024, count(*) FROM products UNION ALL SELECT 'small', 2024, 0 FROM products",

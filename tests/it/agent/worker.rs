@@ -64,7 +64,10 @@ fn a_saved_query_passes_the_pipeline_like_any_other() {
 
     assert_eq!(ending(&ask(&mut client, "nosy")), "denied policy_denied");
     let steps = service.steps(&ask(&mut client, "stale"));
-    assert_eq!(steps, ["worker.saved_query rejected", "worker.answer completed", "ask_data completed"]);
+    assert_eq!(
+        steps,
+        ["worker.saved_query rejected", "worker.answer completed", "ask_data completed"]
+    );
 }
 
 #[test]
