@@ -98,12 +98,12 @@ impl Explanation {
 
     fn describe(&mut self, checker: &Checker, caller: &Caller, analysis: &Analysis) {
         let (project, lineage) = (checker.catalog().project(), checker.lineage());
-        let mut barred = HashSet::default();
+        let (denied_by, mut barred) = (lineage.denied_by(project), HashSet::default());
         for ((model, column), through) in ways(project, &analysis.plan) {
             let own = column.map(|column| ColumnRef { model, column });
             let bar = match own.filter(|own| lineage.is_denied(*own)) {
                 Some(own) => {
-                    let causes = lineage.denied_by(project, own).into_iter();
+                    let causes = denied_by(own).into_iter();
                     Some(Bar::DeniedColumns(causes.map(|it| project.column_name(it)).collect()))
                 }
                 None if self.ruling != Ruling::Denied => None,

@@ -85,19 +85,23 @@ impl Lineage {
         self.denied.get(node.index()) != Some(&false)
     }
 
-    /// The entries of `denied_columns` that `column` is, is derived from, or shares its source with.
-    pub fn denied_by(&self, project: &Project, column: ColumnRef) -> Vec<ColumnRef> {
-        let (upstream, sources) = (Reversed(&self.graph), self.sources(column));
-        let ancestors: Vec<_> = Dfs::new(upstream, self.node(column)).iter(upstream).collect();
-        let is_cause = |declared: &ColumnRef| {
-            let own = self.sources(*declared);
-            ancestors.contains(&self.node(*declared))
-                || !own.is_empty()
-                    && own.iter().all(|(table, name)| {
-                        sources.iter().any(|(its, its_name)| its_name == name && its.may_be(table))
-                    })
-        };
-        project.denied_columns.iter().copied().filter(is_cause).collect()
+    /// Gives the entries of `denied_columns` that a column is, is derived from, or shares its
+    /// source with.
+    pub fn denied_by(&self, project: &Project) -> impl Fn(ColumnRef) -> Vec<ColumnRef> {
+        let declared = project.denied_columns.iter().map(|it| (*it, self.sources(*it)));
+        let declared: Vec<_> = declared.collect();
+        move |column| {
+            let (upstream, sources) = (Reversed(&self.graph), self.sources(column));
+            let ancestors: Vec<_> = Dfs::new(upstream, self.node(column)).iter(upstream).collect();
+            let causes = declared.iter().filter(|(declared, own)| {
+                ancestors.contains(&self.node(*declared))
+                    || !own.is_empty()
+                        && own.iter().all(|(table, name)| {
+                            sources.iter().any(|it| it.1 == *name && it.0.may_be(table))
+                        })
+            });
+            causes.map(|(declared, _)| *declared).collect()
+        }
     }
 
     /// The physical columns that a model's column is worked out from.

@@ -55,7 +55,7 @@ impl Coverage {
             let exercise = if is_decisive { Exercise::Decisive } else { Exercise::Incidental };
             best.entry((kind, name)).and_modify(|it| *it = exercise.max(*it)).or_insert(exercise);
         };
-        let mut causes = HashMap::default();
+        let (denied_by, mut causes) = (lineage.denied_by(project), HashMap::default());
         for Tested { case, verdict, .. } in tested.iter().filter(|it| it.failure.is_none()) {
             for id in verdict.rules.iter().map(|label| rule_id(label)) {
                 let is_named = case.rules.iter().any(|label| rule_id(label) == id);
@@ -65,7 +65,7 @@ impl Coverage {
             let mut behind = Vec::new();
             for &read in &verdict.denied {
                 let find = || {
-                    let declared = lineage.denied_by(project, read).into_iter();
+                    let declared = denied_by(read).into_iter();
                     Vec::from_iter(declared.filter_map(|it| columns.get(&it)))
                 };
                 behind.extend(causes.entry(read).or_insert_with(find).iter().copied());
