@@ -154,8 +154,13 @@ impl Builder<'_> {
         let declared = &self.project[view];
         let node = self.lineage.graph.add_node(Node::View(view));
         let bound = sql::bind_view(self.catalog, view, None);
-        let Some(plan) = self.usable(bound, &declared.place, &format!("view `{}`", declared.name))
-        else {
+        // Its own faults come wrapped, like those of any definition.
+        let bound = bound.map_err(|error| match error.kind {
+            sql::ErrorKind::FaultyDefinition { cause } => *cause,
+            _ => error,
+        });
+        let what = format!("view `{}`", declared.name);
+        let Some(plan) = self.usable_as(&declared.statement, bound, &declared.place, &what) else {
             return;
         };
         if let Ok(rows) = sql::bind_view(self.catalog, view, Some(&[])) {
@@ -234,7 +239,7 @@ impl Builder<'_> {
                 .catalog
                 .parse(text)
                 .and_then(|s| sql::bind(self.catalog, &s, &Properties::unrestricted()));
-            if let Some(plan) = self.usable(bound, place, what) {
+            if let Some(plan) = self.usable_as(text, bound, place, what) {
                 self.link(self.columns_read(&plan), node);
             }
         }
@@ -297,9 +302,25 @@ impl Builder<'_> {
     }
 
     fn usable<T>(&mut self, bound: Result<T, sql::Error>, place: &Place, what: &str) -> Option<T> {
+        self.usable_as("", bound, place, what)
+    }
+
+    /// Also points into `text`, since an error does not name a column that is not available.
+    fn usable_as<T>(
+        &mut self,
+        text: &str,
+        bound: Result<T, sql::Error>,
+        place: &Place,
+        what: &str,
+    ) -> Option<T> {
         let warn = |error: sql::Error| {
             let message = format!("{what} cannot be used: {}", error.root_cause());
-            self.lineage.warnings.push(Fault::new(place.clone(), message));
+            let help = error.span.and_then(|span| {
+                let line = place.at_offset(text, span.start).line;
+                let part = text.get(span).filter(|part| !part.is_empty())?;
+                Some(format!("look at `{part:.80}`, on line {line} of its SQL"))
+            });
+            self.lineage.warnings.push(Fault { help, ..Fault::new(place.clone(), message) });
         };
         bound.map_err(warn).ok()
     }

@@ -53,6 +53,7 @@ fn what_can_never_run_is_a_fault() {
 
     let run = run(shop.wren(&["check"]));
     assert_eq!(run.code, 1, "{run:?}");
+    assert!(run.stdout.contains("look at `gone`, on line 1 of its SQL"), "{run:?}");
     let lines = run.stdout.lines().filter(|line| !line.starts_with("  help"));
     insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"));
 }
