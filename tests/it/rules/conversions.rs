@@ -187,15 +187,16 @@ fn named(subject: &Subject, text: &str) -> String {
         .fold(text.to_owned(), |text, (name, own)| text.replace(&format!("${name}"), own))
 }
 
-/// Fills every slot, and says whether it did so with no slip.
+/// Fills every slot, and says whether it did so with no slip. A second slip would hide the first.
 fn fill(mut text: String, rate: &str, rng: &mut Rng) -> (String, bool) {
-    let (mut is_right, rate) = (true, rate.to_owned());
+    let (mut is_right, mut slots_before_slip) = (true, rng.i32(0..14));
     // The slots of the rate are filled once, however often it is used.
     text = format!("{rate}\n@@\n{text}");
     while let Some((name, right, slips)) =
         SLOTS.iter().find(|(name, ..)| text.contains(&format!("<{name}>")))
     {
-        let slips_up = rng.u32(..100) < if *name == "value" { 25 } else { 9 };
+        let slips_up = slots_before_slip == 0 || *name == "value" && is_right && rng.bool();
+        slots_before_slip = if slips_up { -1 } else { slots_before_slip - 1 };
         is_right &= !slips_up;
         text = text.replacen(
             &format!("<{name}>"),
@@ -209,7 +210,7 @@ fn fill(mut text: String, rate: &str, rng: &mut Rng) -> (String, bool) {
 
 fn converted(subject: &Subject) {
     let (mut tally, restate) = (Tally::default(), named(subject, RESTATE));
-    for seeds in lab::batches(300) {
+    for seeds in lab::batches(800) {
         let mut worlds = Worlds::new(subject, seeds.start, &["", &restate]);
         for mut rng in seeds.map(Rng::with_seed) {
             let (figure, filter) = (rng.choice(FIGURES).unwrap(), rng.choice(FILTERS).unwrap());

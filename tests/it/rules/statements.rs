@@ -25,8 +25,14 @@ fn experiment(subject: &Subject) {
             ["", subject.without_excluded, subject.without_other_statuses, subject.scrambled];
         let mut worlds = Worlds::new(subject, seeds.start, &changes);
         for seed in seeds {
-            let text = Writer { subject, rng: Rng::with_seed(seed), names: 0, ctes: Vec::new() }
-                .statement();
+            let text = Writer {
+                subject,
+                rng: Rng::with_seed(seed),
+                names: 0,
+                ctes: Vec::new(),
+                defers: false,
+            }
+            .statement();
             let Ok((plan, findings)) = subject.prover.try_prove(&text) else { continue };
             let reads_person =
                 subject.tables.iter().any(|(name, all)| all.contains(":d") && text.contains(name));
@@ -89,6 +95,8 @@ struct Writer<'a> {
     rng: Rng,
     names: usize,
     ctes: Vec<Query>,
+    /// The next block leaves its filters to the one above, which they may not be able to pass.
+    defers: bool,
 }
 
 impl Writer<'_> {
@@ -117,7 +125,7 @@ impl Writer<'_> {
             with.push(format!("cte{} AS ({sql})", with.len()));
             self.ctes.push(Query { sql: format!("cte{}", self.ctes.len()), roles });
         }
-        let depth = self.rng.usize(..3);
+        let depth = self.pick(&[0, 1, 1, 1, 2]);
         let body = self.query(&[], depth).sql;
         if with.is_empty() { body } else { format!("WITH {} {body}", with.join(", ")) }
     }
@@ -146,11 +154,12 @@ impl Writer<'_> {
         self.names += 1;
         let alias = format!("t{}", self.names);
         let derived = match self.rng.u32(..100) {
-            0..40 if depth > 0 => {
+            0..55 if depth > 0 => {
+                self.defers = self.chance(60);
                 let Query { sql, roles } = self.query(outer, depth - 1);
                 Some(Query { sql: format!("({sql})"), roles })
             }
-            40..75 => self.rng.choice(&self.ctes).cloned(),
+            55..85 => self.rng.choice(&self.ctes).cloned(),
             _ => None,
         };
         if let Some(Query { sql, roles }) = derived {
@@ -242,7 +251,7 @@ impl Writer<'_> {
 
     fn joins(&mut self, outer: &[Column], depth: usize) -> (String, Vec<Column>) {
         let (mut from, mut columns) = self.table(&[], depth);
-        for _ in 0..self.pick(&[0, 0, 1, 1, 1, 2]) {
+        for _ in 0..self.pick(&[0, 0, 0, 0, 1, 1, 1, 2]) {
             let kind = self.pick(&[
                 "",
                 "",
@@ -286,12 +295,14 @@ impl Writer<'_> {
 
     /// With `wanted`, its columns have those roles as far as it can.
     fn block(&mut self, outer: &[Column], depth: usize, wanted: Option<&[Role]>) -> Query {
+        let defers = std::mem::take(&mut self.defers);
         let (from, mut columns) = self.joins(outer, depth);
-        let mut tests = self.filters(&columns, 72);
+        let mut tests = self.filters(&columns, if defers { 0 } else { 88 });
+
         if !outer.is_empty() {
             tests.push(self.tie(outer, &columns));
         }
-        if self.chance(22) {
+        if self.chance(15) {
             tests.push(self.subquery_test(&columns, depth.saturating_sub(1)));
         }
         if self.chance(12) {
@@ -309,6 +320,7 @@ impl Writer<'_> {
             });
         }
         let source = format!("{from}{}", clause("WHERE", &tests));
+        self.defers = defers;
         let (outputs, rest) = match wanted {
             Some(roles) => {
                 (roles.iter().map(|role| self.like(&columns, *role)).collect(), String::new())
@@ -319,7 +331,8 @@ impl Writer<'_> {
 
         let items: Vec<_> =
             outputs.iter().enumerate().map(|(at, it)| format!("{} AS c{at}", it.sql)).collect();
-        let (distinct, cut) = match self.rng.u32(..100) {
+        self.defers = false;
+        let (distinct, cut) = match self.rng.u32(..if defers { 70 } else { 100 }) {
             0..12 => ("DISTINCT ", ""),
             12..17 => ("DISTINCT ON (c0) ", " ORDER BY ALL"),
             17..23 => ("", " ORDER BY ALL LIMIT 1"),
@@ -337,9 +350,11 @@ impl Writer<'_> {
     }
 
     fn some(&mut self, columns: &[Column], percent: u32) -> Vec<Column> {
-        let kept = columns
-            .iter()
-            .filter(|it| self.chance(if it.role == Role::Denied { 10 } else { percent }));
+        let kept = columns.iter().filter(|it| match it.role {
+            Role::Denied => self.chance(10),
+            Role::Flag | Role::Status if self.defers && percent > 20 => true,
+            _ => self.chance(percent),
+        });
         let mut kept: Vec<_> = kept.cloned().collect();
         self.rng.shuffle(&mut kept);
         kept
@@ -386,7 +401,7 @@ impl Writer<'_> {
             if partition.is_empty() { partition } else { format!("PARTITION BY {partition}") };
         let everything = Vec::from_iter(columns.iter().map(|it| it.sql.as_str())).join(", ");
         let mut tests = Vec::new();
-        match self.rng.u32(..100) {
+        match self.rng.u32(..if self.defers { 45 } else { 100 }) {
             0..10 => outputs.push(Column {
                 sql: format!("{} OVER ({partition})", self.fold(columns).sql),
                 role: Role::Other,
