@@ -1,26 +1,19 @@
 //! `wren ask`: a question to the agent service, from a terminal.
 
-use std::process::{self, ExitCode};
-use std::sync::Arc;
-use std::{io, thread};
+use std::process::ExitCode;
 
 use miette::{IntoDiagnostic, miette};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tabled::settings::Alignment;
-use tokio::signal::unix::{SignalKind, signal};
 
+use super::interrupt::cancel_on_interrupt;
 use super::offline::Files;
 use super::output::{self, finish, note, one_line, print, table};
 use super::{Failure, Outcome};
 use crate::agent::Agent;
-use crate::engine::Cancel;
 use crate::gateway::{Call, Gateway, Reply};
 use crate::project;
-
-/// What shells report for a process that Ctrl-C has ended.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,18 +90,4 @@ impl Shown {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Ctrl-C cancels the call in the returned slot, so that it still gets its record.
-fn cancel_on_interrupt() -> io::Result<Arc<Mutex<Option<Cancel>>>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let mut interrupts = runtime.block_on(async { signal(SignalKind::interrupt()) })?;
-    let slot = Arc::<Mutex<Option<Cancel>>>::default();
-    let running = Arc::clone(&slot);
-    thread::Builder::new().spawn(move || {
-        while runtime.block_on(interrupts.recv()).is_some() {
-            running.lock().take().unwrap_or_else(|| process::exit(INTERRUPTED)).cancel();
-        }
-    })?;
-    Ok(slot)
 }

@@ -12,6 +12,7 @@ mod dry_run;
 mod explain;
 mod failure;
 mod init;
+mod interrupt;
 mod lineage;
 mod memory;
 mod offline;

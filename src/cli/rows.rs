@@ -9,9 +9,10 @@ use serde_json::value::RawValue;
 use tabled::settings::Alignment;
 
 use super::Failure;
+use super::interrupt::{INTERRUPTED, cancel_on_interrupt};
 use super::output::{csv_cause, is_formula, note, one_line, print, table};
 use crate::audit::visible;
-use crate::engine::Numbers;
+use crate::engine::{Cancel, Numbers};
 use crate::unmanaged::{Planned, QueryError};
 
 #[derive(clap::Args)]
@@ -60,12 +61,19 @@ impl Source<'_> {
         mut take: impl FnMut(&str) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut written = Ok(());
-        let outcome = self.planned.stream(self.limit, numbers, &mut |part| {
+        // A server would go on with the query after this process had ended.
+        let running = self.planned.runs_on_a_server().then(cancel_on_interrupt).transpose()?;
+        let cancel = Cancel::new();
+        running.iter().for_each(|slot| *slot.lock() = Some(cancel.clone()));
+        let outcome = self.planned.stream(self.limit, numbers, &cancel, &mut |part| {
             if written.is_ok() {
                 written = take(&part.json);
             }
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
+        if running.is_some_and(|slot| slot.lock().take().is_none()) {
+            std::process::exit(INTERRUPTED);
+        }
         self.failure = outcome.err();
         written
     }

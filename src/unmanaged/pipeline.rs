@@ -164,6 +164,10 @@ impl Planned<'_> {
         self.plan.columns()
     }
 
+    pub fn runs_on_a_server(&self) -> bool {
+        self.pipeline.catalog.dialect() != sql::Dialect::DuckDb
+    }
+
     /// Whether it only looks at rows, with no filter, join or aggregate.
     pub fn is_a_glance(&self) -> bool {
         !self.plan.is_aggregated() && self.plan.queries().all(|(_, it)| it.conditions().is_empty())
@@ -192,11 +196,12 @@ impl Planned<'_> {
         &self,
         max_rows: Option<usize>,
         numbers: Numbers,
+        cancel: &Cancel,
         sink: &mut Sink<'_>,
     ) -> Result<(), QueryError> {
         let sql = sql::print(&self.pipeline.catalog, &self.plan, max_rows);
         let query = self.query(&sql, max_rows.unwrap_or(usize::MAX), numbers);
-        self.on_engine(Phase::Execution, |engine| engine.stream(query, &Cancel::new(), sink))
+        self.on_engine(Phase::Execution, |engine| engine.stream(query, cancel, sink))
     }
 
     fn query<'q>(&'q self, sql: &'q str, max_rows: usize, numbers: Numbers) -> Query<'q> {

@@ -192,7 +192,8 @@ fn dial(
     let wait = || receiver.recv_timeout(TICK).unwrap_or(Err(ErrorKind::WouldBlock.into()));
     let stream = patiently(check, wait)?.map_err(failed)?;
     let socket = SockRef::from(&stream);
-    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE)).map_err(failed)?;
+    let probes = TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE / 3);
+    socket.set_tcp_keepalive(&probes.with_retries(3)).map_err(failed)?;
     stream.set_nodelay(true).and_then(|()| tick(&socket)).map_err(failed)?;
     Ok(stream)
 }

@@ -26,6 +26,8 @@ const PAUSES: [u64; 6] = [50, 100, 200, 400, 800, 1600];
 const CANCEL_FOR: Duration = Duration::from_secs(2);
 /// The server's clock is for when we are gone. Ours, which runs out first, gives the better message.
 const SERVER_MARGIN: Duration = Duration::from_secs(1);
+/// Any longer stands for no limit, and must not lift the cluster's own.
+const LONGEST_LIMIT: Duration = Duration::from_secs(24 * 3600);
 const RUN_TIME: &str = "query_max_run_time";
 
 /// All that could end an item in a header's list.
@@ -79,9 +81,9 @@ impl Client {
             &self.server;
         let escape = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
         let tags = client_tags.iter().map(|tag| tag.trim()).chain(caller).map(escape);
-        let seconds = time_left.saturating_add(SERVER_MARGIN).as_secs().min(i32::MAX as u64);
-        let run_time =
-            (!own.0.contains_key(RUN_TIME)).then(|| format!("{RUN_TIME}={}s", seconds + 1));
+        let seconds = time_left.saturating_add(SERVER_MARGIN).as_secs();
+        let is_ours = time_left <= LONGEST_LIMIT && !own.0.contains_key(RUN_TIME);
+        let run_time = is_ours.then(|| format!("{RUN_TIME}={}s", seconds + 1));
         let properties = own
             .0
             .keys()

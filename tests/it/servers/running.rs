@@ -1,13 +1,14 @@
 //! Limits, deadlines and cancellation.
 
 use std::ops::ControlFlow;
+use std::process::Command;
 use std::thread;
 
 use serde_json::{Value, json};
 use wren::engine::{Cancel, Engine, ErrorClass, MAX_RESULT_BYTES, Query};
 
 use super::{cell, limited, query, run};
-use crate::support::{Server, eventually};
+use crate::support::{self, Server, Shop, eventually};
 
 /// A statement that the server can be asked about.
 struct Marked {
@@ -40,6 +41,14 @@ impl Marked {
     }
 }
 
+/// A table of the numbers from 0 to `last`.
+fn numbers(server: &Server, last: usize) -> String {
+    match server.name {
+        "postgres" => format!("generate_series(0, {last})"),
+        _ => format!("UNNEST(sequence(0, {last}))"),
+    }
+}
+
 #[test]
 fn a_row_limit_ends_the_query_on_the_server() {
     for server in Server::both() {
@@ -59,8 +68,8 @@ fn a_row_limit_ends_the_query_on_the_server() {
 fn a_result_stops_at_its_limit_of_bytes() {
     for server in Server::both() {
         let engine = server.engine();
-        let wide = Marked::endless(&server, "rpad(CAST(n AS varchar), 20000, 'x')", "LIMIT 900");
-        let rows = run(&engine, &wide.sql).unwrap();
+        let wide = "SELECT rpad(CAST(n AS varchar), 20000, 'x')";
+        let rows = run(&engine, &format!("{wide} FROM {} t(n)", numbers(&server, 900))).unwrap();
         assert!(rows.truncated && rows.json.len() <= MAX_RESULT_BYTES && rows.count > 800);
         assert_eq!(serde_json::from_str::<Vec<Value>>(&rows.json).unwrap().len(), rows.count);
     }
@@ -70,10 +79,7 @@ fn a_result_stops_at_its_limit_of_bytes() {
 fn a_stream_gives_every_row_in_order_until_the_sink_has_enough() {
     for server in Server::both() {
         let engine = server.engine();
-        let numbers = match server.name {
-            "postgres" => "generate_series(0, 499)",
-            _ => "UNNEST(sequence(0, 499))",
-        };
+        let numbers = numbers(&server, 499);
         let sql = format!("SELECT a * 500 + b FROM {numbers} s(a), {numbers} t(b) ORDER BY 1");
         let mut next = 0;
         let all = Query { max_rows: usize::MAX, ..query(&sql) };
@@ -119,26 +125,43 @@ fn a_query_past_its_deadline_fails() {
     }
 }
 
+/// A shop with the model `endless`, and a statement that counts the server's queries on it.
+fn endless_shop(server: &Server) -> (Shop, String) {
+    let (shop, endless) = (server.shop(), Marked::endless(server, "max(n) AS n", ""));
+    let mark = fastrand::u64(..);
+    let model = json!({
+        "name": "endless", "ref_sql": format!("{} WHERE 'mark{mark}' <> ''", endless.sql),
+        "columns": [{"name": "n", "type": "BIGINT"}],
+    });
+    shop.write("models/endless/metadata.yml", model.to_string());
+    let (queries, _) = endless.running.split_once(" LIKE ").unwrap();
+    (shop, format!("{queries} LIKE '%mark' || '{mark}%'"))
+}
+
 #[test]
 fn the_server_keeps_the_deadline_if_the_gateway_is_killed() {
     for server in Server::both() {
-        let (shop, engine) = (server.shop(), server.engine());
-        let endless = Marked::endless(&server, "max(n) AS n", "");
-        let mark = format!("mark_{}", fastrand::u64(..));
-        let model = json!({
-            "name": "endless", "ref_sql": format!("{} WHERE '{mark}' <> ''", endless.sql),
-            "columns": [{"name": "n", "type": "BIGINT"}],
-        });
-        shop.write("models/endless/metadata.yml", model.to_string());
+        let ((shop, running), engine) = (endless_shop(&server), server.engine());
         shop.append("service.yml", "limits: {query_timeout_ms: 8000}\n");
-        let (queries, _) = endless.running.split_once(" LIKE ").unwrap();
-        let (start, end) = mark.split_at(2);
-        let running = format!("{queries} LIKE '%{start}' || '{end}%'");
         let mut client = shop.serve(&[]);
         let arguments = json!({"sql": "SELECT n FROM endless"});
         client.send("tools/call", json!({"name": "run_sql", "arguments": arguments}));
         eventually(|| cell(&engine, &running) != "0");
         drop(client);
+        eventually(|| cell(&engine, &running) == "0");
+    }
+}
+
+#[test]
+fn interrupting_the_query_command_ends_the_query_on_the_server() {
+    for server in Server::both() {
+        let ((shop, running), engine) = (endless_shop(&server), server.engine());
+        assert_eq!(support::run(shop.wren(&["context", "build"])).code, 0);
+        let mut command = shop.wren(&["query", "--sql", "SELECT n FROM endless"]).spawn().unwrap();
+        eventually(|| cell(&engine, &running) != "0");
+        let kill = format!("kill -s INT {}", command.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(command.wait().unwrap().code(), Some(130));
         eventually(|| cell(&engine, &running) == "0");
     }
 }
