@@ -48,7 +48,7 @@ pub fn system(job: &Job<'_, '_>) -> String {
     let subject = statements.take(1).fold(job.thread.asked(), |words, sql| words + "\n" + sql);
     let brief = job.worker.context().brief(&subject, budget(job.checker));
     let dialect = job.checker.catalog().dialect();
-    format!("{INSTRUCTIONS}{limits}- Write SQL in the {dialect:?} dialect.\n\n{}", brief.text)
+    format!("{INSTRUCTIONS}{limits}- Write SQL in the {dialect} dialect.\n\n{}", brief.text)
 }
 
 pub fn question(job: &Job<'_, '_>) -> String {

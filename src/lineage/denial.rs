@@ -3,7 +3,7 @@
 use super::{Lineage, Reads};
 use crate::project::ColumnRef;
 use crate::sql::plan::{Col, Origin, Query};
-use crate::sql::{Clause, Error, Plan, Statement, quote_if_needed};
+use crate::sql::{Clause, Error, Plan, Statement};
 
 #[derive(Debug)]
 pub struct Denial {
@@ -79,7 +79,7 @@ fn spell_out_stars(
 
 /// An output of `*`, qualified where the block has several tables.
 fn spell(statement: &Statement, plan: &Plan, query: &Query, index: usize) -> Option<String> {
-    let name = quote_if_needed(query.names.get(index)?);
+    let name = statement.tokens().dialect().quote_if_needed(query.names.get(index)?);
     let rel = query.output(index)?.as_column()?.rel;
     let is_joined = query.select()?.from.as_ref()?.relations().len() > 1;
     Some(match plan[rel].site.filter(|_| is_joined) {

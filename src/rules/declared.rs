@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::project::{ColumnRef, JoinType, ModelId, Project, RelationshipId, Scalar};
-use crate::sql::Catalog;
+use super::Case;
+use crate::project::{ColumnRef, JoinType, ModelId, RelationshipId, Scalar};
+use crate::sql::{Catalog, Dialect};
 use crate::sql::eval::{Possible, Value};
 
 #[derive(Debug)]
@@ -77,14 +78,21 @@ impl Declared {
 }
 
 /// A declared value, as a column holds it.
-pub(super) fn stored(project: &Project, column: ColumnRef, value: &Scalar) -> Possible {
-    let type_name = project[column].data_type.to_ascii_lowercase();
+pub(super) fn stored(case: &Case<'_>, column: ColumnRef, value: &Scalar) -> Possible {
+    let type_name = case.project[column].data_type.to_ascii_lowercase();
+    let caseless = type_name.contains("citext") || type_name.contains("collate");
+    let is_fixed = ["char", "bpchar", "nchar"].iter().any(|start| type_name.starts_with(start))
+        && !type_name.contains("varying");
+    let is_padded = is_fixed && case.dialect != Dialect::DuckDb;
     let has_other_spellings =
         ["date", "time", "uuid", "interval"].iter().any(|kind| type_name.contains(kind));
     match value {
         Scalar::Bool(truth) => Possible::of(Value::Bool(*truth)),
         Scalar::Number(digits) => Possible::number(digits),
         Scalar::Text(text) if has_other_spellings => Possible::of(Value::Spelt(text.clone())),
+        Scalar::Text(text) if caseless || is_padded => {
+            Possible::of(Value::Loose { text: text.clone(), caseless })
+        }
         Scalar::Text(text) => Possible::of(Value::Text(text.clone())),
     }
 }

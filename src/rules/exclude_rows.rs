@@ -9,7 +9,7 @@ use super::{Case, Finding, Mention, Verdict};
 use crate::project::{ColumnRef, ExcludeRows, Excluded, Fault, ModelId, Rule, Scalar};
 use crate::sql::eval::{Possible, Value};
 use crate::sql::plan::{Col, Comparison, Expr, Op, Relation};
-use crate::sql::{self, Catalog, Plan, Properties, quote_if_needed, quote_name};
+use crate::sql::{self, Catalog, Dialect, Plan, Properties, quote_if_needed, quote_name};
 
 #[derive(Debug)]
 pub(super) struct Exclusion {
@@ -73,7 +73,7 @@ impl Exclusion {
     pub fn excluded_values(&self, case: &Case<'_>) -> Vec<Possible> {
         match &self.options.exclude {
             Excluded::Values(values) => {
-                values.iter().map(|v| stored(case.project, self.options.column, v)).collect()
+                values.iter().map(|v| stored(case, self.options.column, v)).collect()
             }
             Excluded::NotNull => vec![Possible::of(Value::Symbol(0))],
         }
@@ -163,8 +163,10 @@ impl Exclusion {
         };
         let column = self.options.column;
         match values.as_slice() {
-            [Scalar::Bool(true)] => format!("{flag} IS NOT TRUE"),
-            [Scalar::Bool(false)] => format!("{flag} IS NOT FALSE"),
+            [Scalar::Bool(truth)] => {
+                let test = if case.dialect == Dialect::Trino { "IS DISTINCT FROM" } else { "IS NOT" };
+                format!("{flag} {test} {}", if *truth { "TRUE" } else { "FALSE" })
+            }
             [only] => format!("{flag} IS DISTINCT FROM {}", super::repair::literal(only)),
             _ if case.project[column].not_null => {
                 format!("{flag} NOT IN ({})", super::repair::literals(values))

@@ -58,6 +58,7 @@ enum Kind {
 /// What a rule is asked about.
 #[derive(Clone, Copy)]
 struct Case<'a> {
+    dialect: sql::Dialect,
     project: &'a Project,
     declared: &'a Declared,
     plan: &'a Plan,
@@ -222,7 +223,7 @@ impl Rules {
     }
 
     fn case<'a>(&'a self, catalog: &'a Catalog, plan: &'a Plan) -> Case<'a> {
-        Case { project: catalog.project(), declared: &self.declared, plan }
+        Case { dialect: catalog.dialect(), project: catalog.project(), declared: &self.declared, plan }
     }
 
     fn verdicts<'a>(

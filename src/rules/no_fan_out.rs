@@ -145,7 +145,7 @@ impl Splitter<'_> {
                 let results = branches.unwrap_or_default().chunks(2).filter_map(<[_]>::last);
                 self.either(&results.copied().collect::<Vec<_>>())
             }
-            (Node::Function("nullif" | "round" | "round_even" | "trunc"), &[value, ..]) => {
+            (Node::Function("nullif" | "round" | "round_even" | "trunc" | "truncate"), &[value, ..]) => {
                 self.grains(value)
             }
             (Node::Op(Op::Infix("/" | "//" | "%")), &[value, divisor]) => {
@@ -194,8 +194,8 @@ impl Splitter<'_> {
             ["date", "time"].iter().any(|kind| name.to_ascii_lowercase().starts_with(kind))
         });
         match (flow[term].node, flow[term].args.as_slice()) {
-            (Node::Op(Op::Cast { to, .. }), _) => is_temporal(to),
-            (Node::Function("date_trunc" | "epoch" | "year"), _) => true,
+            (Node::Op(Op::Cast { to, .. } | Op::Typed(to)), _) => is_temporal(to),
+            (Node::Function("date_trunc" | "epoch" | "year" | "to_unixtime"), _) => true,
             (Node::Column(..), _) => flow.column(term).is_some_and(|(read, column)| {
                 let declared =
                     read.model.filter(|it| column < self.case.project[*it].columns.len());

@@ -225,7 +225,7 @@ fn date(expr: &Expr) -> Option<&Name> {
             let is_plain = text.chars().all(|it| it.is_ascii_digit() || " -+:.TZ".contains(it));
             text.get(..10)?.parse::<jiff::civil::Date>().ok().filter(|_| is_plain).map(|_| text)
         }
-        Expr::Op(Op::Cast { .. }, operands) => date(operands.first()?),
+        Expr::Op(Op::Cast { .. } | Op::Typed(_), operands) => date(operands.first()?),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use super::Case;
 use super::reach::Path;
 use crate::project::{ColumnRef, Scalar};
 use crate::sql::plan::{Col, From, JoinKind, Query, Read, RelId, Select, Source};
-use crate::sql::{Clause, Statement, TokenId, Tokens, quote_if_needed, quote_text};
+use crate::sql::{Clause, Dialect, Statement, TokenId, Tokens, quote_text};
 
 /// Replacements of byte ranges, which do not overlap.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +90,7 @@ impl<'a> Draft<'a> {
                 names.get((0..names.len()).find(is_it)?)?
             }
         };
-        Some(format!("{}.{}", site.label(self.tokens()), quote_if_needed(name)))
+        Some(format!("{}.{}", site.label(self.tokens()), self.case.dialect.quote_if_needed(name)))
     }
 
     /// A name that the statement does not use.
@@ -140,7 +140,10 @@ impl<'a> Draft<'a> {
                     JoinKind::Inner | JoinKind::Left | JoinKind::Semi | JoinKind::Anti
                 )
         });
+        // Trino takes no correlated subquery in the `ON` of an outer join.
+        let is_refused = self.case.dialect == Dialect::Trino && condition.contains("(SELECT ");
         if filters_in_on
+            && !is_refused
             && !is_sampled
             && let Some(on) = tokens.join_condition(site.name)
         {

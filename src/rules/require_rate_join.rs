@@ -11,7 +11,7 @@ use super::{Case, Finding, Mention, Verdict};
 use crate::project::{Amount, ColumnRef, RateJoin};
 use crate::sql::functions::Kind;
 use crate::sql::plan::{Col, Query, RelId};
-use crate::sql::{Clause, TokenId, quote_if_needed, quote_name, quote_text};
+use crate::sql::{Clause, Dialect, TokenId, quote_if_needed, quote_name, quote_text};
 
 fn declaration(rule: &RateJoin, column: ColumnRef) -> Option<&Amount> {
     rule.amounts.iter().find(|amount| amount.columns.contains(&column))
@@ -189,10 +189,16 @@ fn conversion(
         (quote_if_needed(&project[rule.rate.model].name), draft.fresh_alias("rate"));
     let [value, rate_currency, rate_date] = [rule.rate.value, rule.rate.currency, rule.rate.date]
         .map(|it| format!("{alias}.{}", quote_if_needed(&project[it].name)));
-    let converted = format!(
-        "{amount} * (SELECT {value} FROM {rates} AS {alias} WHERE {rate_currency} = {currency} AND \
-         {rate_date} <= {date} ORDER BY {rate_date} DESC LIMIT 1)"
+    let earlier = format!(
+        "FROM {rates} AS {alias} WHERE {rate_currency} = {currency} AND {rate_date} <= {date}"
     );
+    let converted = match draft.case.dialect {
+        // It cannot cut a subquery that is correlated by an inequality.
+        Dialect::Trino => format!("{amount} * (SELECT max_by({value}, {rate_date}) {earlier})"),
+        Dialect::DuckDb | Dialect::Postgres => {
+            format!("{amount} * (SELECT {value} {earlier} ORDER BY {rate_date} DESC LIMIT 1)")
+        }
+    };
     Some(match &rule.base_currency {
         Some(base) => format!(
             "CASE WHEN {currency} = {} THEN {amount} ELSE {converted} END",

@@ -35,7 +35,7 @@ pub(super) fn candidates<'r>(
     let listed = rule
         .domain
         .iter()
-        .map(|v| (Some(v), stored(case.project, rule.column, v), rule.values.contains(v)));
+        .map(|v| (Some(v), stored(case, rule.column, v), rule.values.contains(v)));
     listed.chain([(None, Possible::NULL, false)]).collect()
 }
 

@@ -3,6 +3,9 @@
 
 use std::cmp::Ordering;
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
 use super::functions::Kind;
 use super::plan::{Call, Comparison, Expr, Literal, Op};
 use crate::project::Name;
@@ -15,6 +18,9 @@ pub enum Value {
     Text(Name),
     /// A date or the like, which other spellings may also mean.
     Spelt(Name),
+    /// The text of a column that pads it with spaces or, if `caseless`, that compares it without
+    /// regard to case or accents. What a function or a pattern makes of it is not known.
+    Loose { text: Name, caseless: bool },
     /// One fixed value that we know only by this number.
     Symbol(usize),
 }
@@ -180,13 +186,30 @@ fn order(a: &Value, b: &Value, comparison: Comparison) -> Option<Ordering> {
         _ => None,
     };
     match (a, b) {
-        (Value::Text(a), Value::Text(b)) if is_equality => Some(a.cmp(b)),
+        (Value::Text(a), Value::Text(b)) if is_equality => text_order(a, b, false),
+        (Value::Loose { text: a, caseless }, Value::Text(b) | Value::Loose { text: b, .. })
+        | (Value::Text(a), Value::Loose { text: b, caseless })
+            if is_equality =>
+        {
+            text_order(a, b, *caseless)
+        }
         (Value::Text(a) | Value::Spelt(a), Value::Text(b) | Value::Spelt(b)) => {
             (a == b).then_some(Ordering::Equal)
         }
         (Value::Symbol(a), Value::Symbol(b)) => (a == b).then_some(Ordering::Equal),
         _ => number(a, b)?.partial_cmp(&number(b, a)?),
     }
+}
+
+/// Spaces at the end count in some types and not in `char(n)`, to which either side may be cast.
+fn text_order(a: &str, b: &str, caseless: bool) -> Option<Ordering> {
+    let letters = |text: &str| -> String {
+        let bare = text.nfkd().filter(|c| !is_combining_mark(*c) && c.is_alphanumeric());
+        bare.flat_map(char::to_uppercase).collect()
+    };
+    let may_be_equal = a.trim_end_matches(' ') == b.trim_end_matches(' ')
+        || caseless && letters(a) == letters(b);
+    (a == b || !may_be_equal).then(|| a.cmp(b))
 }
 
 pub fn eval(expr: &Expr, known: &mut dyn Knowledge) -> Possible {
@@ -199,7 +222,7 @@ pub fn eval(expr: &Expr, known: &mut dyn Knowledge) -> Possible {
         Expr::Literal(Literal::Number(text)) => Possible::number(text),
         Expr::Literal(Literal::Text(text)) => Possible::of(Value::Text(text.clone())),
         Expr::Op(op, operands) => operation(op, operands, known),
-        Expr::Call(call) if call.traits.kind == Kind::Scalar => function(call, known),
+        Expr::Call(call) if call.traits.kind == Kind::Scalar && !call.traits.returns_set => function(call, known),
         Expr::Call(_) | Expr::Column(_) | Expr::Parameter(_) | Expr::Subquery(_) => Possible::ANY,
     }
 }
@@ -300,7 +323,7 @@ fn operation(op: &Op, operands: &[Expr], known: &mut dyn Knowledge) -> Possible 
         }),
         Op::Infix("+" | "-" | "*" | "/" | "//" | "%" | "^") => binary(next(), next(), |_, _| None),
         Op::Interval(_) | Op::Collate(_) | Op::Field(_) => next().map(|_| None),
-        Op::List | Op::Keyword(_) => Possible::NOT_NULL,
+        Op::List | Op::Keyword(_) | Op::Typed(_) => Possible::NOT_NULL,
         _ => Possible::ANY,
     }
 }
@@ -317,7 +340,7 @@ fn binary(a: Possible, b: Possible, on_text: impl FnOnce(&str, &str) -> Option<V
 }
 
 fn cast(value: &Value, to: &str) -> Option<Value> {
-    let is_integer = matches!(to, "TINYINT" | "SMALLINT" | "INT" | "INTEGER" | "BIGINT");
+    let is_integer = matches!(to, "TINYINT" | "SMALLINT" | "INT" | "INTEGER" | "BIGINT" | "INT4");
     match (value, to) {
         (Value::Text(_), "VARCHAR" | "TEXT" | "STRING") | (Value::Bool(_), "BOOL" | "BOOLEAN") => {
             Some(value.clone())
@@ -354,11 +377,15 @@ fn function(call: &Call, known: &mut dyn Knowledge) -> Possible {
         ("contains", [a, b]) => test(a, b, |a, b| Some(a.contains(b))),
         ("starts_with" | "prefix", [a, b]) => test(a, b, |a, b| Some(a.starts_with(b))),
         ("ends_with" | "suffix", [a, b]) => test(a, b, |a, b| Some(a.ends_with(b))),
-        ("regexp_matches", [a, b]) => test(a, b, plain_regex),
+        ("regexp_matches" | "regexp_like", [a, b]) => test(a, b, plain_regex),
         ("regexp_full_match", [a, b]) => test(a, b, |a, b| like("SIMILAR TO", a, b)),
         ("lower" | "lcase", [a]) => eval(a, known).map(|v| text(v, |t| t.to_lowercase().into())),
         ("upper" | "ucase", [a]) => eval(a, known).map(|v| text(v, |t| t.to_uppercase().into())),
-        ("trim", [a]) => eval(a, known).map(|v| text(v, |t| t.trim_matches(' ').into())),
+        // Trino also trims tabs and line ends.
+        ("trim" | "btrim", [a]) => eval(a, known).map(|value| {
+            text(value, |t| t.trim_matches(' ').into())
+                .filter(|trimmed| Some(trimmed) == text(value, |t| t.trim().into()).as_ref())
+        }),
         ("nullif", [a, b]) => {
             let value = eval(a, known);
             let equal = value.compare(Comparison::Eq, &eval(b, known));

@@ -33,7 +33,7 @@ impl Flow<'_> {
 
     pub(super) fn has_distinct_elements(&self, list: Term) -> bool {
         match self[list].node {
-            Node::Function("range" | "generate_series") => true,
+            Node::Function("range" | "generate_series" | "sequence") => true,
             Node::Op(Op::List) => self.are_distinct(&self[list].args),
             _ => false,
         }
@@ -51,7 +51,7 @@ impl Flow<'_> {
             }
             (Op::Cast { to, .. }, &[value]) => match to.as_str() {
                 "VARCHAR" | "TEXT" => Some(value),
-                "INT" | "INTEGER" | "BIGINT" => self.is_series(value).then_some(value),
+                "INT" | "INTEGER" | "BIGINT" | "INT4" | "INT8" => self.is_series(value).then_some(value),
                 "DATE" => self.is_days_apart(value).then_some(value),
                 _ => None,
             },
@@ -60,15 +60,15 @@ impl Flow<'_> {
     }
 
     fn is_date_literal(&self, term: Term) -> bool {
-        matches!(self.op(term), Some((Op::Cast { .. }, &[text])) if self.text(text).is_some())
+        matches!(self.op(term), Some((Op::Cast { .. } | Op::Typed(_), &[text])) if self.text(text).is_some())
     }
 
-    /// The call of `range` or `generate_series` that a term is an element of.
+    /// The call of `range`, `generate_series` or `sequence` that a term is an element of.
     fn series(&self, term: Term) -> Option<&[Term]> {
         let (Node::Element(_), &[list]) = (self[term].node, self[term].args.as_slice()) else {
             return None;
         };
-        matches!(self[list].node, Node::Function("range" | "generate_series"))
+        matches!(self[list].node, Node::Function("range" | "generate_series" | "sequence"))
             .then_some(&self[list].args)
     }
 

@@ -161,7 +161,7 @@ impl Flow<'_> {
     }
 
     fn is_never(&self, term: Term) -> bool {
-        if let Some((Op::Cast { .. }, &[inner])) = self.op(term) {
+        if let Some((Op::Cast { .. } | Op::Typed(_), &[inner])) = self.op(term) {
             return self.is_never(inner);
         }
         self.text(term).is_some_and(|text| {

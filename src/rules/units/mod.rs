@@ -21,8 +21,8 @@ use crate::project::{Amount, ColumnRef, JoinType, ModelId, Name, RateJoin, Relat
 use crate::sql::functions::Kind;
 
 /// Aggregates whose result is in no currency, whatever they take in.
-const COUNTS: [&str; 7] =
-    ["approx_count_distinct", "bool_and", "bool_or", "count", "count_if", "countif", "regr_count"];
+const COUNTS: [&str; 9] =
+    ["approx_count_distinct", "approx_distinct", "bool_and", "bool_or", "count", "count_if", "countif", "every", "regr_count"];
 
 pub(super) struct Units<'a> {
     case: &'a Case<'a>,

@@ -104,7 +104,7 @@ impl<'s> Scenario<'s> {
             Node::Column(..)
             | Node::Copy
             | Node::Op(Op::Case | Op::Coalesce | Op::Cast { .. })
-            | Node::Function("lower" | "upper" | "trim") => {}
+            | Node::Function("lower" | "upper" | "trim" | "btrim") => {}
             _ => values.iter_mut().filter(|it| is_unnamed(it)).for_each(|it| *it = Possible::ANY),
         }
         values

@@ -154,7 +154,8 @@ impl<'s> Appraisal<'s> {
             }
             // Text and structs can show figures side by side.
             (Node::Op(Op::Infix("||") | Op::Struct(_) | Op::Row), _)
-            | (Node::Function("concat" | "concat_ws" | "format" | "printf"), _) => {
+            | (Node::Function("concat" | "concat_ws" | "format" | "printf"), _)
+            | (Node::Function("json_build_object" | "jsonb_build_object"), _) => {
                 let all =
                     args.iter().map(|arg| self.worths(*arg)).collect::<Result<Vec<_>, _>>()?;
                 Ok(through_function(term, all.concat()))

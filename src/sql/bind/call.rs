@@ -62,7 +62,10 @@ impl<'a> Binder<'a> {
                 .map_err(|error| error.at(self.span(last)));
         }
         let traits = match self.catalog.function(&name) {
-            Some(traits) => traits,
+            Some(traits) => {
+                name = self.added_function(name);
+                traits
+            }
             None if matches!(name.as_str(), "nvl" | "safe_divide" | "date" | "iif") => {
                 Traits::opaque(Kind::Scalar)
             }

@@ -16,7 +16,7 @@ use crate::project::Name;
 use crate::sql::catalog::unbracketed;
 use crate::sql::parse::{INTERNAL, type_spelling};
 use crate::sql::plan::{Call, Expr, Literal, Op, SubqueryKind};
-use crate::sql::{Dialect, Error, Result};
+use crate::sql::{Dialect, Error, Result, quote_name};
 
 impl<'a> Binder<'a> {
     /// Binds a subquery in `FROM` out of sight of the tables before it.
@@ -86,6 +86,19 @@ impl<'a> Binder<'a> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// What a plan calls a function that the project allows. On a server it is spelt in full and
+    /// quoted, so that no analysis takes an operator's `first` for DuckDB's.
+    pub(super) fn added_function(&self, name: Name) -> Name {
+        let dialect = self.dialect;
+        if dialect == Dialect::DuckDb || dialect.function(&name).is_some() || dialect.forbids(&name) {
+            return name;
+        }
+        let is_bare = dialect == Dialect::Postgres && !name.contains('.');
+        let schema = is_bare.then(|| self.catalog.default_schema());
+        let parts: Vec<_> = schema.into_iter().chain(name.split('.')).map(quote_name).collect();
+        parts.join(".").into()
     }
 
     /// The name that a server gives to the unaliased item at this position.

@@ -244,8 +244,12 @@ impl<'a> Binder<'a> {
             _ => None,
         };
         columns.extend(ordinality.then(|| Name::new("ordinality")));
+        let name = match self.dialect.table_function(&function) {
+            Some(_) => function.clone(),
+            None => self.added_function(function.clone()),
+        };
         let source =
-            Source::Function { name: function.clone(), args, ordinality, width: columns.len() };
+            Source::Function { name, args, ordinality, width: columns.len() };
         let rel = self.add_relation(source)?;
         let mut table = Table::of(self.dialect, function, rel, &columns);
         table.synonym =

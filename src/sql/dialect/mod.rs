@@ -2,11 +2,12 @@
 
 mod vocabulary;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use smol_str::StrExt;
 
-use super::Error;
+use super::{Error, quote_if_needed, quote_name};
 use crate::project::{Connection, Name};
 
 /// The SQL that callers and a project's definitions write, and that the engine gets.
@@ -26,6 +27,13 @@ impl Dialect {
             "trino" => Some(Self::Trino),
             other => Connection::is_duckdb(other).then_some(Self::DuckDb),
         }
+    }
+
+    /// A name as a statement must spell it to mean just that name.
+    pub fn quote_if_needed(self, name: &str) -> Cow<'_, str> {
+        let would_fold = self == Self::Postgres && name.bytes().any(|c| c.is_ascii_uppercase());
+        let is_reserved = self == Self::Trino && vocabulary::trino_reserves(name);
+        if would_fold || is_reserved { quote_name(name).into() } else { quote_if_needed(name) }
     }
 
     /// Whether two names are one, once those without quotes have been folded.

@@ -22,6 +22,14 @@ const TRINO_TYPES: &str = "array bigint boolean char date decimal double hyperlo
     ipaddress json map p4hyperloglog real row setdigest smallint tdigest time timestamp tinyint \
     uuid varbinary varchar";
 
+/// The words that Trino reserves and DuckDB does not.
+pub(super) fn trino_reserves(word: &str) -> bool {
+    let words = "current_catalog current_date current_path current_role current_schema \
+        current_time current_timestamp current_user json_array json_exists json_object json_query \
+        json_table json_value listagg localtime localtimestamp normalize skip uescape";
+    words.split(' ').any(|reserved| reserved.eq_ignore_ascii_case(word))
+}
+
 impl Dialect {
     pub(in crate::sql) fn has_operator(self, symbol: &str) -> bool {
         self.operator(symbol).is_some()

@@ -84,7 +84,7 @@ pub enum Comparison {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
-    /// In lower case.
+    /// In lower case. On a server, one that the project adds is quoted.
     pub name: Name,
     pub traits: Traits,
     pub args: Vec<Expr>,

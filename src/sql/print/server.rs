@@ -20,18 +20,11 @@ impl Printer<'_> {
     /// In PostgreSQL a user's function wins over a built-in whose types fit less well, unless the
     /// schema is named. In Trino a bare name can be grammar, as `try` and `listagg` are.
     pub(super) fn server_function(&mut self, name: &str) {
-        let is_built_in = self.dialect.function(name).is_some() || self.dialect.forbids(name);
-        match self.dialect {
-            Dialect::Postgres if SYNTAX.contains(&name) => return self.push(name),
-            Dialect::Postgres if is_built_in => self.push("pg_catalog."),
-            Dialect::Postgres if !name.contains('.') => {
-                self.name(self.catalog.default_schema());
-                self.push(".");
-            }
-            Dialect::Trino if is_built_in || name == "unnest" => return self.push(name),
-            _ => {}
+        // The binder has quoted the name of any that is not built in.
+        if self.dialect == Dialect::Postgres && !name.starts_with('"') && !SYNTAX.contains(&name) {
+            self.push("pg_catalog.");
         }
-        self.list(".", name.split('.'), Self::name);
+        self.push(name);
     }
 
     /// Writes an operation if the server has its own way to, and says whether it did.
