@@ -52,11 +52,11 @@ fn steps(criterion: &mut Criterion, checker: &Checker) -> Result<(), sql::Error>
     let (catalog, caller, properties) =
         (checker.catalog(), checker.caller("direct"), Properties::default());
     for (name, text) in STATEMENTS {
-        let statement = sql::parse(text)?;
+        let statement = catalog.parse(text)?;
         let plan = sql::bind(catalog, &statement, &properties)?;
         let mut group = criterion.benchmark_group(name);
         group.bench_function("sqlparser", |b| b.iter(|| Parser::parse_sql(&DuckDbDialect, text)));
-        group.bench_function("parse", |b| b.iter(|| sql::parse(text)));
+        group.bench_function("parse", |b| b.iter(|| catalog.parse(text)));
         group.bench_function("bind", |b| b.iter(|| sql::bind(catalog, &statement, &properties)));
         group.bench_function("lineage", |b| {
             b.iter(|| (Reads::of(&plan), checker.lineage().check(&statement, &plan)));

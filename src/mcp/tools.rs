@@ -72,7 +72,13 @@ pub fn listed(gateway: &Gateway) -> Vec<Tool> {
     let all = TOOLS.iter().map(|tool| (&tool.listing, tool.needs));
     let all = all.chain(describing::TOOLS.iter().map(|tool| (&tool.listing, tool.needs)));
     let open = all.filter(|(it, needs)| gateway.lists_tool(it.name) && gateway.lists(*needs));
-    open.map(|(listing, _)| listing.tool()).collect()
+    let dialect = gateway.version().checker().catalog().dialect();
+    let name_dialect = |mut tool: Tool| {
+        let named = |text: &str| text.replace("SQL query", &format!("{dialect} query")).into();
+        tool.description = tool.description.as_deref().map(named);
+        tool
+    };
+    open.map(|(listing, _)| name_dialect(listing.tool())).collect()
 }
 
 /// Answers a call, which blocks until it is recorded.

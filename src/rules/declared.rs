@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::Case;
 use crate::project::{ColumnRef, JoinType, ModelId, RelationshipId, Scalar};
-use crate::sql::{Catalog, Dialect};
 use crate::sql::eval::{Possible, Value};
+use crate::sql::{Catalog, Dialect};
 
 #[derive(Debug)]
 pub struct Declared {

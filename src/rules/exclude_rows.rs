@@ -164,7 +164,8 @@ impl Exclusion {
         let column = self.options.column;
         match values.as_slice() {
             [Scalar::Bool(truth)] => {
-                let test = if case.dialect == Dialect::Trino { "IS DISTINCT FROM" } else { "IS NOT" };
+                let test =
+                    if case.dialect == Dialect::Trino { "IS DISTINCT FROM" } else { "IS NOT" };
                 format!("{flag} {test} {}", if *truth { "TRUE" } else { "FALSE" })
             }
             [only] => format!("{flag} IS DISTINCT FROM {}", super::repair::literal(only)),

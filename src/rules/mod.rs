@@ -223,7 +223,12 @@ impl Rules {
     }
 
     fn case<'a>(&'a self, catalog: &'a Catalog, plan: &'a Plan) -> Case<'a> {
-        Case { dialect: catalog.dialect(), project: catalog.project(), declared: &self.declared, plan }
+        Case {
+            dialect: catalog.dialect(),
+            project: catalog.project(),
+            declared: &self.declared,
+            plan,
+        }
     }
 
     fn verdicts<'a>(

@@ -145,9 +145,10 @@ impl Splitter<'_> {
                 let results = branches.unwrap_or_default().chunks(2).filter_map(<[_]>::last);
                 self.either(&results.copied().collect::<Vec<_>>())
             }
-            (Node::Function("nullif" | "round" | "round_even" | "trunc" | "truncate"), &[value, ..]) => {
-                self.grains(value)
-            }
+            (
+                Node::Function("nullif" | "round" | "round_even" | "trunc" | "truncate"),
+                &[value, ..],
+            ) => self.grains(value),
             (Node::Op(Op::Infix("/" | "//" | "%")), &[value, divisor]) => {
                 let divisor = self.together(&[divisor]);
                 multiply(flow, &self.grains(value), &divisor)

@@ -20,7 +20,10 @@ pub enum Value {
     Spelt(Name),
     /// The text of a column that pads it with spaces or, if `caseless`, that compares it without
     /// regard to case or accents. What a function or a pattern makes of it is not known.
-    Loose { text: Name, caseless: bool },
+    Loose {
+        text: Name,
+        caseless: bool,
+    },
     /// One fixed value that we know only by this number.
     Symbol(usize),
 }
@@ -207,8 +210,8 @@ fn text_order(a: &str, b: &str, caseless: bool) -> Option<Ordering> {
         let bare = text.nfkd().filter(|c| !is_combining_mark(*c) && c.is_alphanumeric());
         bare.flat_map(char::to_uppercase).collect()
     };
-    let may_be_equal = a.trim_end_matches(' ') == b.trim_end_matches(' ')
-        || caseless && letters(a) == letters(b);
+    let may_be_equal =
+        a.trim_end_matches(' ') == b.trim_end_matches(' ') || caseless && letters(a) == letters(b);
     (a == b || !may_be_equal).then(|| a.cmp(b))
 }
 
@@ -222,7 +225,9 @@ pub fn eval(expr: &Expr, known: &mut dyn Knowledge) -> Possible {
         Expr::Literal(Literal::Number(text)) => Possible::number(text),
         Expr::Literal(Literal::Text(text)) => Possible::of(Value::Text(text.clone())),
         Expr::Op(op, operands) => operation(op, operands, known),
-        Expr::Call(call) if call.traits.kind == Kind::Scalar && !call.traits.returns_set => function(call, known),
+        Expr::Call(call) if call.traits.kind == Kind::Scalar && !call.traits.returns_set => {
+            function(call, known)
+        }
         Expr::Call(_) | Expr::Column(_) | Expr::Parameter(_) | Expr::Subquery(_) => Possible::ANY,
     }
 }

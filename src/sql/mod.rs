@@ -15,7 +15,7 @@ pub use bind::{Properties, bind, bind_columns, bind_source, bind_view};
 pub use catalog::Catalog;
 pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Limit};
-pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, parse, words};
+pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, words};
 pub use plan::Plan;
 pub use print::{print, print_named, quote_if_needed, quote_name, quote_text};
 pub use storage::{PhysicalTable, Storage};

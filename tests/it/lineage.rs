@@ -71,7 +71,7 @@ impl Firm {
     }
 
     fn denial(&self, text: &str) -> Option<Denial> {
-        let statement = sql::parse(text).unwrap();
+        let statement = sql::Dialect::DuckDb.parse(text).unwrap();
         let plan = sql::bind(&self.catalog, &statement, &Properties::default());
         self.lineage
             .check(&statement, &plan.unwrap_or_else(|error| panic!("{text}: {error}")))
@@ -161,7 +161,7 @@ fn denied_and_unknown_names_get_the_same_error() {
         "SELECT id FROM people p WHERE upper(p.?) = 'A'",
         "SELECT ? FROM (FROM people)",
     ] {
-        let statement = sql::parse(&form.replace('?', "gmail")).unwrap();
+        let statement = sql::Dialect::DuckDb.parse(&form.replace('?', "gmail")).unwrap();
         let unknown: Error =
             sql::bind(&firm.catalog, &statement, &Properties::default()).unwrap_err();
         assert_eq!(firm.denial(&form.replace('?', "email")).unwrap().error, unknown, "{form}");

@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod cli;
 mod demo;
+mod dialects;
 mod engine;
 mod engine_values;
 mod functions;

@@ -6,7 +6,7 @@ use libduckdb_sys::v2::DUCKDB_V2_ERROR as Code;
 
 use crate::engine::causes::{self, *};
 use crate::engine::{EngineError, ErrorClass::*};
-use crate::sql::functions;
+use crate::sql::Dialect;
 
 const CSV_HEADER: Cause = Cause(
     MissingObject,
@@ -143,7 +143,7 @@ fn bad_call(line: &str) -> Option<String> {
     let (name, arguments) = call.split_once('(')?;
     let name = name.trim_matches('"');
     let types: Vec<_> = split_arguments(arguments).into_iter().map(type_name).collect();
-    Some(causes::bad_call(name, functions::duckdb(name).is_some(), problem, &types))
+    Some(causes::bad_call(name, Dialect::DuckDb.function(name).is_some(), problem, &types))
 }
 
 /// `Cannot compare values of type INTEGER and VARCHAR in …`

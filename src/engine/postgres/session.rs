@@ -25,7 +25,16 @@ use crate::project::Postgres;
 
 /// How literals and names are read, and how values are written. Being a query, it also puts an end
 /// to the time in which a transaction may be made writable.
-const SETTINGS: &str = "SELECT pg_catalog.set_config('search_path', $1, true), \
+///
+/// The default schema is on the path for its extensions, and for bare names in a `ref_sql`. It is
+/// left off while it holds anyone else's operator, which would win over a built-in of wider types.
+const SETTINGS: &str = "SELECT pg_catalog.set_config('search_path', CASE WHEN EXISTS (\
+        SELECT FROM pg_catalog.pg_operator AS o WHERE o.oid OPERATOR(pg_catalog.>=) '16384' \
+        AND o.oprnamespace OPERATOR(pg_catalog.=) pg_catalog.to_regnamespace($3)::pg_catalog.oid \
+        AND (SELECT TRUE FROM pg_catalog.pg_depend AS d \
+            WHERE d.classid OPERATOR(pg_catalog.=) o.tableoid \
+            AND d.objid OPERATOR(pg_catalog.=) o.oid AND d.deptype OPERATOR(pg_catalog.=) 'e') IS NULL) \
+    THEN 'pg_catalog, pg_temp' ELSE $1 END, true), \
     pg_catalog.set_config('statement_timeout', $2, true), \
     pg_catalog.set_config('standard_conforming_strings', 'on', true), \
     pg_catalog.set_config('transform_null_equals', 'off', true), \
@@ -50,6 +59,8 @@ pub struct Session {
     socket: Socket,
     backend: Backend,
     search_path: String,
+    /// Quoted.
+    schema: String,
     /// The time limit that the database has for this user, in milliseconds. We never raise it.
     own_timeout: Option<u128>,
     types: Types,
@@ -83,6 +94,7 @@ impl Session {
             socket,
             // Built-ins come first, and temporary tables, which would hide any other, come last.
             search_path: format!("pg_catalog, {}, pg_temp", escape_identifier(schema)),
+            schema: escape_identifier(schema),
             own_timeout: None,
             types: Types::default(),
             state: State::Ready,
@@ -128,7 +140,7 @@ impl Session {
         // After an error the server skips to the `sync`, so no query runs without what precedes it.
         self.socket.send(check, |out| {
             statement("BEGIN READ ONLY", &[], false, out)?;
-            statement(SETTINGS, &[&self.search_path, &timeout], false, out)?;
+            statement(SETTINGS, &[&self.search_path, &timeout, &self.schema], false, out)?;
             statement(query.sql, &[], true, out)?;
             statement("ROLLBACK", &[], false, out)?;
             frontend::sync(out);

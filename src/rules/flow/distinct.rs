@@ -51,7 +51,9 @@ impl Flow<'_> {
             }
             (Op::Cast { to, .. }, &[value]) => match to.as_str() {
                 "VARCHAR" | "TEXT" => Some(value),
-                "INT" | "INTEGER" | "BIGINT" | "INT4" | "INT8" => self.is_series(value).then_some(value),
+                "INT" | "INTEGER" | "BIGINT" | "INT4" | "INT8" => {
+                    self.is_series(value).then_some(value)
+                }
                 "DATE" => self.is_days_apart(value).then_some(value),
                 _ => None,
             },

@@ -21,8 +21,17 @@ use crate::project::{Amount, ColumnRef, JoinType, ModelId, Name, RateJoin, Relat
 use crate::sql::functions::Kind;
 
 /// Aggregates whose result is in no currency, whatever they take in.
-const COUNTS: [&str; 9] =
-    ["approx_count_distinct", "approx_distinct", "bool_and", "bool_or", "count", "count_if", "countif", "every", "regr_count"];
+const COUNTS: [&str; 9] = [
+    "approx_count_distinct",
+    "approx_distinct",
+    "bool_and",
+    "bool_or",
+    "count",
+    "count_if",
+    "countif",
+    "every",
+    "regr_count",
+];
 
 pub(super) struct Units<'a> {
     case: &'a Case<'a>,

@@ -92,7 +92,8 @@ impl<'a> Binder<'a> {
     /// quoted, so that no analysis takes an operator's `first` for DuckDB's.
     pub(super) fn added_function(&self, name: Name) -> Name {
         let dialect = self.dialect;
-        if dialect == Dialect::DuckDb || dialect.function(&name).is_some() || dialect.forbids(&name) {
+        if dialect == Dialect::DuckDb || dialect.function(&name).is_some() || dialect.forbids(&name)
+        {
             return name;
         }
         let is_bare = dialect == Dialect::Postgres && !name.contains('.');

@@ -248,8 +248,7 @@ impl<'a> Binder<'a> {
             Some(_) => function.clone(),
             None => self.added_function(function.clone()),
         };
-        let source =
-            Source::Function { name, args, ordinality, width: columns.len() };
+        let source = Source::Function { name, args, ordinality, width: columns.len() };
         let rel = self.add_relation(source)?;
         let mut table = Table::of(self.dialect, function, rel, &columns);
         table.synonym =

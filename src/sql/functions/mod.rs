@@ -94,10 +94,6 @@ static DUCKDB: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("duckd
 static POSTGRES: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("postgres.txt")));
 static TRINO: LazyLock<Table> = LazyLock::new(|| read_table(include_str!("trino.txt")));
 
-pub fn duckdb(lower_case_name: &str) -> Option<Traits> {
-    Dialect::DuckDb.function(lower_case_name)
-}
-
 impl Dialect {
     /// The traits of a built-in function, or `None` if it is unknown or forbidden.
     pub fn function(self, lower_case_name: &str) -> Option<Traits> {

@@ -41,10 +41,6 @@ pub struct Statement {
     tokens: Tokens,
 }
 
-pub fn parse(text: &str) -> Result<Statement> {
-    Dialect::DuckDb.parse(text)
-}
-
 impl Dialect {
     pub fn parse(self, text: &str) -> Result<Statement> {
         with_stack(|| read(self, text, false))

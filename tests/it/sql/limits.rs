@@ -136,7 +136,10 @@ fn every_macro_that_repeats_an_argument_is_weighed() {
     let mut weighed = 0;
     for row in macros.unwrap().rows {
         let name = row[0].as_str().unwrap();
-        if sql::functions::duckdb(name).is_some_and(|it| it.kind == sql::functions::Kind::Scalar) {
+        if sql::Dialect::DuckDb
+            .function(name)
+            .is_some_and(|it| it.kind == sql::functions::Kind::Scalar)
+        {
             let argument = |place| if Some(place) == row[2].as_u64() { "?" } else { "1" };
             let arguments = Vec::from_iter((1..=row[1].as_u64().unwrap()).map(argument));
             let call = format!("{name}({})", arguments.join(", "));

@@ -13,7 +13,7 @@ pub use server::{OwnPostgres, Server, connection_of, engine_of};
 pub use shop::{Run, Shop, run, wren};
 
 /// Turns a hang into a failure. No passing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A statement that passes every check and never ends.
 pub const ENDLESS: &str =
