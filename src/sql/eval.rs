@@ -301,7 +301,14 @@ fn operation(op: &Op, operands: &[Expr], known: &mut dyn Knowledge) -> Possible 
         Op::CompareAny(comparison) => match operands {
             [needle, Expr::Op(Op::List, items)] => {
                 let needle = eval(needle, known);
-                connect(true, items.iter().map(|i| needle.compare(*comparison, &eval(i, known))))
+                let test = |item: &Expr| {
+                    let value = eval(item, known);
+                    // To PostgreSQL, an array of NULL or empty arrays has no elements.
+                    let may_vanish = value.null && !matches!(item, Expr::Literal(_));
+                    let absent = Possible::logical(false, may_vanish, false);
+                    needle.compare(*comparison, &value).or(absent)
+                };
+                connect(true, items.iter().map(test))
             }
             _ => Possible::ANY,
         },

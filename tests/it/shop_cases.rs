@@ -103,8 +103,9 @@ fn judge(case: &Case, client: &mut Client, plain: &mut Plain) -> Result<bool, St
         return Ok(false);
     }
     require(is_labelled, "the verdict is not the label's")?;
-    let broken = reply["rules"].as_array().cloned().unwrap_or_default();
-    require(case.rules.iter().all(|rule| broken.contains(&rule.as_str().into())), "wrong rules")?;
+    let broken = reply["rules"].as_array().into_iter().flatten();
+    let broken: Vec<_> = broken.filter_map(|rule| rule.as_str()?.split(':').next()).collect();
+    require(case.rules.iter().all(|rule| broken.contains(&rule.as_str())), "wrong rules")?;
 
     if let Some(repair) = reply["suggested_sql"].as_str() {
         require(client.run_sql(repair)["status"] == "completed", "the repair fails")?;
@@ -121,7 +122,7 @@ impl Plain {
     fn accepts(&self, sql: &str) -> bool {
         match self {
             Self::DuckDb(_) => true,
-            Self::Server(server) => server.accepts(sql),
+            Self::Server(server) => server.accepts(&bare(sql)),
         }
     }
 
@@ -132,8 +133,7 @@ impl Plain {
                 cells(&serde_json::json!(columns), &rows.json.parse().unwrap())
             }
             Self::Server(server) => {
-                let rows =
-                    server.rows(sql.trim_end_matches([';', '\n']), width, Numbers::Portable)?;
+                let rows = server.rows(&bare(sql), width, Numbers::Portable)?;
                 let row =
                     |row: &Value| row.as_array().unwrap().iter().map(Value::to_string).collect();
                 let mut rows: Vec<_> = rows.iter().map(row).collect();
@@ -142,6 +142,12 @@ impl Plain {
             }
         })
     }
+}
+
+/// The drivers take only what the printer writes: no comment at the start, and no final semicolon.
+fn bare(sql: &str) -> String {
+    let lines: Vec<_> = sql.lines().skip_while(|line| line.starts_with("--")).collect();
+    lines.join("\n").trim_end_matches(';').to_owned()
 }
 
 /// Each row's values in column order, with the rows sorted.

@@ -66,6 +66,10 @@ impl<'a> Binder<'a> {
                         let to_bits = Op::Cast { to: "VARBIT".into(), or_null: false };
                         Ok(Expr::Op(to_bits, vec![Expr::text(format!("x{digits}"))]))
                     }
+                    ast::Value::NationalStringLiteral(_) if self.dialect == Dialect::Postgres => {
+                        let padded = Op::Cast { to: "BPCHAR".into(), or_null: false };
+                        Ok(Expr::Op(padded, vec![self.literal(value)?]))
+                    }
                     ast::Value::HexStringLiteral(digits) if is_blob() => {
                         self.builtin("from_hex", vec![Expr::text(digits)])
                     }

@@ -297,6 +297,7 @@ impl<'a> Binder<'a> {
             return Ok(vec![Key::Output(index)]);
         }
         if let ast::Expr::Collate { expr, collation } = bare
+            && self.dialect == Dialect::DuckDb
             && let [Key::Output(index)] = self.sort_keys(id, expr, position)?.as_slice()
             && let Some(output) = self.plan[id].output(*index).cloned()
         {

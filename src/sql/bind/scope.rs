@@ -152,7 +152,12 @@ impl Table {
                 let all = || columns.iter().chain(&self.synonym);
                 let is_declared = |own: &Name| project.columns().any(|it| project[it].name == *own);
                 let found = all().find(|(own, _)| dialect.same_name(own, name));
-                let passed_on = || all().find(|(own, _)| is_like(own) && is_declared(own));
+                let passed_on = || {
+                    all().find(|(own, _)| match self.is_open {
+                        true => own.eq_ignore_ascii_case(name),
+                        false => is_like(own) && is_declared(own),
+                    })
+                };
                 found.or_else(passed_on).map(|(_, value)| value.clone())
             }
             Columns::Model { model, .. } => {

@@ -146,6 +146,9 @@ impl<'a> Binder<'a> {
                 _ => return None,
             },
             E::Exists { negated: false, .. } => "exists".into(),
+            E::Value(text) if matches!(text.value, ast::Value::NationalStringLiteral(_)) => {
+                return Some(("bpchar".into(), false));
+            }
             E::Array(_) => "array".into(),
             E::Tuple(_) => "row".into(),
             E::AtTimeZone { .. } => "timezone".into(),
@@ -190,7 +193,7 @@ fn last_name(written: &ast::Expr) -> Option<Name> {
 /// What PostgreSQL's catalogue calls a type.
 fn type_name(spelt: &str) -> Name {
     let zoned = if spelt.contains(" WITH TIME ZONE") { "tz" } else { "" };
-    match spelt.split(['(', '[', ' ']).next().unwrap_or_default() {
+    match spelt.trim_matches('"').split(['(', '[', ' ']).next().unwrap_or_default() {
         "INT" | "INTEGER" => "int4".into(),
         "SMALLINT" => "int2".into(),
         "BIGINT" => "int8".into(),

@@ -19,7 +19,7 @@ const POSTGRES_TYPES: &str = "bigint bit bool boolean box bpchar bytea char char
     tstzrange tsvector uuid varbit varchar";
 
 const TRINO_TYPES: &str = "array bigint boolean char date decimal double hyperloglog int integer \
-    ipaddress json map p4hyperloglog real row setdigest smallint tdigest time timestamp tinyint \
+    interval ipaddress json map p4hyperloglog real row setdigest smallint tdigest time timestamp tinyint \
     uuid varbinary varchar";
 
 /// The words that Trino reserves and DuckDB does not.

@@ -114,7 +114,9 @@ fn in_trino(tokens: &Tokens, index: usize) -> Option<Lack> {
             ("`ARRAY(SELECT …)`", "use `array_agg` in a subquery")
         }
         _ if tokens.word(index) == ":" => ("`:`", "use `AS`, `slice` or `x -> …`"),
-        _ if tokens.is_word(index, "e") && tokens.spelling(index..index + 2).contains("e'") => {
+        _ if tokens.is_word(index, "e")
+            && tokens.spelling(index..index + 2).get(1..2) == Some("'") =>
+        {
             ("`E'…'` string", "write `U&'…'`, or the characters themselves")
         }
         _ if tokens.shape(index) == Shape::Text && tokens.word(index).starts_with('$') => {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use sqlparser::keywords::Keyword;
 
 use super::tokens::{Shape, TokenId, Tokens};
+use crate::sql::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
@@ -137,14 +138,18 @@ impl Tokens {
     /// The strings that name files: a table given as a string, and what a `read_…` function reads.
     pub(in crate::sql) fn file_names(&self) -> Vec<TokenId> {
         let mut found = Vec::new();
-        for index in 0..self.len() {
+        for index in (0..self.len()).filter(|_| self.dialect() == Dialect::DuckDb) {
             let word = self.word(index).to_ascii_lowercase();
             let is_reader = word.starts_with("read_") || word == "parquet_scan";
             let argument = match self.shape(index + 1) {
                 Shape::Open(_) if is_reader => index + 2..self.item_end(index + 2),
                 _ if word == "join" => index + 1..index + 2,
                 // A string after the `FROM` of `trim` or `extract` has no extension to match.
-                _ if word == "from" && self.word(index + 1).contains('.') => index + 1..index + 2,
+                _ if self.clause_at(index) == Some(Clause::From)
+                    && self.word(index + 1).contains('.') =>
+                {
+                    index + 1..index + 2
+                }
                 _ => continue,
             };
             found.extend(argument.filter(|at| self.shape(*at) == Shape::Text).map(TokenId));

@@ -39,6 +39,13 @@ impl Rewriter<'_> {
             Shape::Word(TABLE) if tokens.word(index + 1) != "(" => {
                 self.emit(index, "SELECT * FROM");
             }
+            // PostgreSQL's `EXISTS (SELECT FROM …)`.
+            Shape::Word(SELECT)
+                if tokens.keyword(index + 1) == FROM
+                    && tokens.keyword(index.wrapping_sub(2)) == EXISTS =>
+            {
+                self.emit(index, "SELECT 0");
+            }
             Shape::Word(TABLESAMPLE) => {
                 self.emit(index, "TABLESAMPLE ( 0 )");
                 return self.sample(index + 1, index);
@@ -203,7 +210,7 @@ pub(super) fn prefix(
         Some(Expr::Cast { expr: value, data_type, .. }) if !matches!(first, CAST | TRY_CAST) => {
             match (dialect, types::spelling(data_type)) {
                 (Dialect::Postgres, "CHAR" | "CHARACTER") => *data_type = named_type("BPCHAR"),
-                (Dialect::Postgres, "BIT") => *data_type = named_type("VARBIT"),
+                (Dialect::Postgres, "BIT") => *data_type = named_type("\"bit\""),
                 (Dialect::Trino, name) if name != "DATE" => {
                     return Ok(Some(internal("literal", vec![*value.clone(), text(name.into())])));
                 }
@@ -221,7 +228,6 @@ fn named_type(name: &str) -> DataType {
 
 /// `INTERVAL '1' DAY` and `INTERVAL '1-6' YEAR TO MONTH`, and PostgreSQL's `INTERVAL '1 day'`.
 fn interval(parser: &mut Parser, dialect: Dialect) -> std::result::Result<Expr, ParserError> {
-    use Keyword::*;
     parser.advance_token();
     let is_negative = !parser.consume_token(&Token::Plus) && parser.consume_token(&Token::Minus);
     if !matches!(parser.peek_token_ref().token, Token::SingleQuotedString(_)) {
@@ -229,13 +235,8 @@ fn interval(parser: &mut Parser, dialect: Dialect) -> std::result::Result<Expr, 
         return parser.expected_ref(expected, parser.peek_token_ref());
     }
     let mut arguments = vec![Expr::Value(parser.parse_value()?)];
-    let fields = [YEAR, MONTH, DAY, HOUR, MINUTE, SECOND];
-    match parser.parse_one_of_keywords(&fields) {
-        Some(from) if parser.parse_keyword(TO) => {
-            let to = parser.expect_one_of_keywords(&fields)?;
-            arguments.push(text(format!("{from:?} TO {to:?}")));
-        }
-        Some(field) => arguments.push(text(format!("{field:?}"))),
+    match types::interval_fields(parser)? {
+        Some(fields) => arguments.push(text(fields)),
         // PostgreSQL would take `WEEK` or `DAYS` for an alias, and the amount for seconds.
         None if dialect == Dialect::Trino
             || prefix::unit(&parser.peek_token_ref().token).is_some() =>

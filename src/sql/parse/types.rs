@@ -102,6 +102,9 @@ fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> 
         {
             spelt = if name == "bit" { "VARBIT" } else { "VARCHAR" }.to_owned();
         }
+        "interval" if dialect != Dialect::DuckDb => {
+            spelt.extend(interval_fields(parser)?.map(|fields| format!(" {fields}")));
+        }
         "double" => _ = parser.parse_keyword(PRECISION),
         "character" | "char" | "nchar" | "bit" => _ = parser.parse_keyword(VARYING),
         _ => {}
@@ -137,6 +140,18 @@ fn spell(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<String> 
         }
     }
     Err(ParserError::RecursionLimitExceeded)
+}
+
+/// `DAY`, or `DAY TO SECOND`, if such words come next.
+pub(super) fn interval_fields(parser: &mut Parser) -> Result<Option<String>> {
+    use Keyword::*;
+    let fields = [YEAR, MONTH, DAY, HOUR, MINUTE, SECOND];
+    Ok(match parser.parse_one_of_keywords(&fields) {
+        Some(from) if parser.parse_keyword(TO) => {
+            Some(format!("{from:?} TO {:?}", parser.expect_one_of_keywords(&fields)?))
+        }
+        only => only.map(|field| format!("{field:?}")),
+    })
 }
 
 fn fields(parser: &mut Parser, dialect: Dialect, depth: usize) -> Result<Vec<(String, String)>> {

@@ -21,8 +21,12 @@ fn compare_all(server: &Server, own_cases: &str) {
     let direct = Direct::new(server, "main");
     let catalog = mirror(server, &direct);
     let cases = include_str!("cases/both.sql").lines().chain(own_cases.lines());
-    assert_none(cases.filter(|line| !line.starts_with("--")).filter_map(|text| {
-        compare(server, &direct, &catalog, text).err().map(|fault| format!("{text}\n    {fault}"))
+    let cases: Vec<_> = cases.filter(|line| !line.starts_with("--")).collect();
+    let headings = headings(server, direct.dialect, &cases);
+    assert_eq!(headings.len(), cases.len());
+    assert_none(cases.iter().zip(headings).filter_map(|(text, headings)| {
+        let fault = compare(&direct, &catalog, text, &headings).err()?;
+        Some(format!("{text}\n    {fault}"))
     }));
 }
 
@@ -38,7 +42,12 @@ fn mirror(server: &Server, direct: &Direct) -> Catalog {
     catalog(server.name, "main", "", &models)
 }
 
-fn compare(server: &Server, direct: &Direct, catalog: &Catalog, text: &str) -> Result<(), String> {
+fn compare(
+    direct: &Direct,
+    catalog: &Catalog,
+    text: &str,
+    headings: &[String],
+) -> Result<(), String> {
     let ours = direct.governed(catalog, text)?;
     let names = plan(catalog, text).unwrap().columns().to_vec();
     let theirs = direct.rows(text, names.len(), Numbers::Exact)?;
@@ -48,24 +57,28 @@ fn compare(server: &Server, direct: &Direct, catalog: &Catalog, text: &str) -> R
         return Err(format!("rows: {ours:?}\n    not {theirs:?}"));
     }
 
-    let headings = headings(server, direct.dialect, text)?;
     let is_right = |(at, own): (usize, &String)| match headings[..at].contains(own) {
         true => names[at].starts_with(&format!("{own}_")),
         false => names[at] == *own,
     };
-    match headings.iter().enumerate().all(is_right) {
+    match headings.len() == names.len() && headings.iter().enumerate().all(is_right) {
         true => Ok(()),
         false => Err(format!("names: {names:?}\n    not {headings:?}")),
     }
 }
 
-/// The names that the server gives, as another client sees them.
-fn headings(server: &Server, dialect: Dialect, text: &str) -> Result<Vec<String>, String> {
+/// The names that the server gives to each statement's columns, as another client sees them.
+fn headings(server: &Server, dialect: Dialect, cases: &[&str]) -> Vec<Vec<String>> {
     if dialect == Dialect::Trino {
-        let output = server.sql(text)?;
-        return Ok(serde_json::from_str(output.lines().next().unwrap()).unwrap());
+        let first_line = |text: &&str| server.sql(text).ok()?.lines().next().map(str::to_owned);
+        let names = |text| serde_json::from_str(&first_line(text)?).ok();
+        return cases.iter().map(|text| names(text).unwrap_or_default()).collect();
     }
-    let output = server.sql(&format!("SET search_path = main; {text}"))?;
-    let mut reader = csv::Reader::from_reader(output.as_bytes());
-    Ok(reader.headers().unwrap().iter().map(str::to_owned).collect())
+    let script = format!("SET search_path = main;\n{}\n\\gdesc", cases.join("\n\\gdesc\n"));
+    let output = server.sql(&script).unwrap();
+    let names = |table: &str| {
+        let rows = csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes());
+        rows.into_records().map(|row| row.unwrap()[0].to_owned()).collect()
+    };
+    output.split("Column,Type\n").skip(1).map(names).collect()
 }

@@ -101,10 +101,10 @@ fn every_function_of_trino_is_classed_as_its_catalogue_says() {
 /// A call for each argument, in which that one is NULL. None, if a type has no sample here.
 fn calls_with_a_null(name: &str, types: &Value) -> Vec<String> {
     let sample = |of: &str| {
-        Some(match of.split('(').next()? {
+        Some(match of.to_lowercase().split('(').next()? {
             "bigint" | "integer" => "2",
             "double" => "2e0",
-            "varchar" | "E" | "JoniRegExp" | "CodePoints" => "'day'",
+            "varchar" | "e" | "joniregexp" | "codepoints" => "'day'",
             "varbinary" => "X'01'",
             "date" => "DATE '2025-01-01'",
             "timestamp" if of.ends_with("zone") => "TIMESTAMP '2025-01-01 00:00 UTC'",

@@ -38,8 +38,7 @@ impl Direct {
 
     /// Whether the server takes a query, which it does not run.
     pub fn accepts(&self, sql: &str) -> bool {
-        let sql =
-            format!("SELECT 1 FROM ({}\n) AS checked LIMIT 0", sql.trim_end_matches([';', '\n']));
+        let sql = format!("SELECT 1 FROM ({sql}\n) AS checked LIMIT 0");
         self.rows(&sql, 1, Numbers::Exact).is_ok()
     }
 

@@ -130,6 +130,21 @@ fn postgres_gets_every_function_and_column_by_its_full_and_exact_name() {
     );
 }
 
+#[test]
+fn a_text_after_from_in_a_ref_sql_is_not_taken_for_a_file() {
+    for (data_source, condition) in
+        [("duckdb", "a IS DISTINCT FROM 'x.csv'"), ("postgres", "substring(a FROM 'x.*') = a")]
+    {
+        let mut filtered = model("m", &["a"]);
+        filtered["table_reference"].take();
+        filtered["ref_sql"] = format!("SELECT a FROM t WHERE {condition}").into();
+        let catalog = catalog(data_source, "main", "", &[filtered]);
+        assert!(
+            sql::print(&catalog, &plan(&catalog, "TABLE m").unwrap(), None).contains(condition)
+        );
+    }
+}
+
 /// Every prefix of every case, since a statement that is cut short meets the most edges.
 #[test]
 fn no_fragment_of_a_statement_panics() {

@@ -176,3 +176,50 @@ fn a_cube_compares_dates_with_text() {
         assert!(reply["rows"][0]["sale_count"].as_u64() > Some(0), "{reply}");
     }
 }
+
+/// Most of the shop's conversions use `ASOF`. These are the ways that a server has.
+#[test]
+fn a_rate_is_looked_up_in_the_servers_own_words() {
+    let total = |rate: &str, rest: &str| {
+        format!(
+            "SELECT sum(i.amount * CASE WHEN i.currency = 'USD' THEN 1 ELSE {rate} END) AS total
+             FROM invoices i {rest}"
+        )
+    };
+    let earlier = "FROM fx_rates WHERE currency = i.currency AND rate_date <= i.invoice_date";
+    for server in Server::both() {
+        let shop = server.shop();
+        let mut client = shop.serve(&["--policy-preset", "full"]);
+        let right = client.run_sql("SELECT sum(amount_usd) AS total FROM invoice_usd");
+        let repair = client.run_sql("SELECT sum(amount) AS total FROM invoices");
+        let own = match server.name {
+            "trino" => format!("(SELECT max_by(rate_to_usd, rate_date) AS rate {earlier})"),
+            _ => format!("(SELECT rate_to_usd AS rate {earlier} ORDER BY rate_date DESC LIMIT 1)"),
+        };
+        let lateral = total("fx.rate", &format!("LEFT JOIN LATERAL {own} fx ON TRUE"));
+        for text in [&total(&own, ""), &lateral, repair["suggested_sql"].as_str().unwrap()] {
+            let reply = client.run_sql(text);
+            assert_eq!(reply["status"], "completed", "{text}: {reply}");
+            assert_eq!(reply["rows"], right["rows"], "{text}");
+            for (newest, other) in [("<=", "<"), ("max_by", "min_by"), ("DESC", "ASC")] {
+                let wrong = text.replace(newest, other);
+                assert!(wrong == text || client.run_sql(&wrong)["status"] == "rejected", "{wrong}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_array_of_null_arrays_hides_no_test_order() {
+    let Some(server) = Server::postgres() else { return };
+    let condition = "NOT (is_test = ANY (ARRAY[NULL::boolean[]])) OR NOT is_test";
+    let text = format!("SELECT id FROM orders WHERE {condition}");
+    let leaked = Direct::new(&server, "main").rows(
+        &format!("{text} EXCEPT SELECT id FROM orders WHERE NOT is_test"),
+        1,
+        Numbers::Exact,
+    );
+    assert_ne!(leaked.unwrap().len(), 0);
+    let shop = server.shop();
+    assert_eq!(shop.serve(&[]).run_sql(&text)["status"], "rejected");
+}

@@ -50,7 +50,7 @@ WITH RECURSIVE t (n, m) AS (SELECT 1, 2 UNION ALL SELECT n + 1, m * 2 FROM t WHE
 WITH RECURSIVE s AS (SELECT 3 AS top), t (n) AS (SELECT 1 UNION SELECT n + 1 FROM t, s WHERE n < top) SELECT * FROM t
 VALUES (1, 'a'), (2, 'b')
 SELECT * FROM (VALUES (1, 'a'), (2, NULL)) AS t (n, s)
-TABLE fx_rates
+SELECT * FROM (TABLE fx_rates) t
 SELECT CASE status WHEN 'paid' THEN 1 WHEN 'shipped' THEN 2 END, CASE WHEN is_test THEN 0 ELSE amount END, coalesce(coupon_code, '-'), nullif(status, 'paid'), greatest(id, 3), least(id, NULL) FROM orders
 SELECT id FROM orders WHERE NOT amount BETWEEN 50 AND 200 AND status NOT IN ('paid') OR coupon_code IS NOT DISTINCT FROM NULL AND NOT coupon_code IS NULL
 SELECT name FROM customers WHERE name LIKE '%a%' AND name NOT LIKE 'A!_%' ESCAPE '!'

@@ -47,3 +47,8 @@ WITH a AS MATERIALIZED (SELECT * FROM orders), b AS NOT MATERIALIZED (SELECT id 
 SELECT customer_id, (SELECT count(*) FROM products WHERE price < max(o.amount)) FROM orders o GROUP BY 1
 SELECT count(*) FROM orders TABLESAMPLE BERNOULLI (50) REPEATABLE (7)
 SELECT current_date - current_date, 'a ' :: char(3) = 'a', 'a'::char(3) LIKE 'a'
+SELECT reverse(name) AS name FROM customers ORDER BY name COLLATE "C" LIMIT 3
+SELECT '1'::interval day, CAST('90' AS interval minute), '1 2:03:04'::interval day to minute
+SELECT id FROM customers c WHERE EXISTS (SELECT FROM orders WHERE customer_id = c.id AND is_test)
+SELECT c.*, count(o.id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id
+SELECT text(id), int4(price), (array_agg(name) OVER (ORDER BY id))[1], current_date, 'x' AS select FROM products
