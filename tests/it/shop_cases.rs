@@ -102,6 +102,11 @@ fn judge(case: &Case, client: &mut Client, plain: &mut Plain) -> Result<bool, St
     if !is_denied && !plain.accepts(&case.sql) {
         return Ok(false);
     }
+    // Trino finds a correlation that it cannot run only when it plans for rows.
+    if status == "failed" && plain.cells(&case.sql, 1).is_err_and(|it| it.contains("NOT_SUPPORTED"))
+    {
+        return Ok(false);
+    }
     require(is_labelled, "the verdict is not the label's")?;
     let broken = reply["rules"].as_array().into_iter().flatten();
     let broken: Vec<_> = broken.filter_map(|rule| rule.as_str()?.split(':').next()).collect();

@@ -122,9 +122,12 @@ impl<'a> Printer<'a> {
             self.push(if is_recursive { "WITH RECURSIVE " } else { "WITH " });
             self.list(", ", ctes, |printer, cte| {
                 printer.write(format_args!("\"_w{}\"", cte.0));
-                let own = &plan[*cte];
-                if own.recursive && printer.dialect == Dialect::Trino {
-                    printer.column_names((0..own.names.len()).filter(|index| own.is_used(*index)));
+                if is_recursive && printer.dialect == Dialect::Trino {
+                    let own = &plan[*cte];
+                    // With no output in use, it has a constant one.
+                    let is_printed =
+                        |at: &usize| own.is_used(*at) || *at == 0 && !own.used.contains(&true);
+                    printer.column_names((0..own.names.len()).filter(is_printed));
                 }
                 printer.push(" AS ");
                 printer.push(match plan[*cte].materialized {

@@ -6,7 +6,7 @@ mod refusals;
 mod safety;
 
 use serde_json::{Map, Value, json};
-use wren::engine::{Cancel, Engine, Numbers, Query};
+use wren::engine::{Cancel, Engine, ErrorClass, Numbers, Query};
 use wren::project::{Name, Project};
 use wren::sql::{self, Catalog, Dialect, Error, Plan, Properties, Storage};
 
@@ -31,6 +31,8 @@ impl Direct {
         let columns: Vec<Name> = (0..width).map(|index| index.to_string().into()).collect();
         let query = Query { sql, columns: &columns, max_rows: 100_000, numbers, caller: None };
         let rows = self.engine.run(query, &Cancel::new());
+        // Slowness must not pass for a refusal.
+        assert!(!rows.as_ref().is_err_and(|it| it.class == ErrorClass::Timeout), "{sql}");
         let rows = rows.map_err(|error| format!("{}\n    in {sql}", error.detail()))?;
         let rows: Vec<Map<String, Value>> = serde_json::from_str(&rows.json).unwrap();
         Ok(rows.into_iter().map(|row| row.into_values().collect()).collect())

@@ -233,7 +233,9 @@ fn a_databases_own_functions_run_once_the_project_allows_them() {
     let text = "SELECT total(firm.tools.next(twice(n))) FROM pair() p(n)";
     assert_eq!(locked(&catalog, source, text), json!([[8]]));
     for text in ["SELECT secret()", "SELECT firm.secret()", "SELECT next(1)"] {
-        assert!(sql::bind(&catalog, &catalog.parse(text).unwrap(), &Properties::default()).is_err());
+        assert!(
+            sql::bind(&catalog, &catalog.parse(text).unwrap(), &Properties::default()).is_err()
+        );
     }
 }
 

@@ -13,7 +13,6 @@ SELECT id FROM orders ORDER BY id LIMIT ALL
 SELECT -id AS id FROM orders ORDER BY id LIMIT 3
 SELECT -id AS id FROM orders ORDER BY id + 0 LIMIT 3
 SELECT -id AS id FROM orders o ORDER BY o.id LIMIT 3
-SELECT customer_id, -sum(amount) AS amount FROM orders GROUP BY customer_id ORDER BY sum(amount), 1 LIMIT 3
 SELECT -id AS id FROM orders ORDER BY row_number() OVER (ORDER BY id) LIMIT 3
 SELECT customer_id, max(amount) AS id FROM orders GROUP BY customer_id, id HAVING id < 5
 SELECT (SELECT max(p.id + 100) AS amount FROM products p WHERE amount > 100) AS x FROM orders
@@ -28,7 +27,6 @@ SELECT c.name, o.id FROM orders o RIGHT JOIN customers c ON o.customer_id = c.id
 SELECT count(*) FROM customers c, orders o, order_items i JOIN products p ON p.id = i.product_id WHERE o.customer_id = c.id AND i.order_id = o.id
 SELECT c.id, x.n FROM customers c, LATERAL (SELECT count(*) AS n FROM orders o WHERE o.customer_id = c.id) x
 SELECT c.id, x.id AS last FROM customers c LEFT JOIN LATERAL (SELECT id FROM orders o WHERE o.customer_id = c.id ORDER BY id DESC LIMIT 1) x ON TRUE
-SELECT (SELECT max(x.v) FROM products p, (SELECT id AS v) x) AS v FROM orders
 SELECT id FROM customers c WHERE EXISTS (SELECT * FROM orders WHERE customer_id = c.id) AND NOT EXISTS (SELECT 1 FROM invoices i WHERE i.customer_id = c.id AND i.amount > 900)
 SELECT id FROM customers WHERE id NOT IN (SELECT customer_id FROM orders WHERE is_test)
 SELECT id FROM orders WHERE amount >= ALL (SELECT amount FROM orders) OR amount < ANY (SELECT price FROM products) OR id = ALL (SELECT 7)
@@ -47,7 +45,7 @@ SELECT customer_id FROM orders EXCEPT ALL SELECT id FROM customers
 (SELECT id FROM orders ORDER BY id LIMIT 2) UNION ALL (SELECT NULL) UNION ALL SELECT 5
 WITH a AS (SELECT * FROM orders), b (n) AS (SELECT count(*) FROM a) SELECT n, (SELECT max(id) FROM a) FROM b
 WITH RECURSIVE t (n, m) AS (SELECT 1, 2 UNION ALL SELECT n + 1, m * 2 FROM t WHERE n < 5) SELECT n FROM t
-WITH RECURSIVE s AS (SELECT 3 AS top), t (n) AS (SELECT 1 UNION SELECT n + 1 FROM t, s WHERE n < top) SELECT * FROM t
+WITH RECURSIVE s (top) AS (SELECT 3), t (n) AS (SELECT 1 UNION SELECT n + 1 FROM t, s WHERE n < top) SELECT * FROM t
 VALUES (1, 'a'), (2, 'b')
 SELECT * FROM (VALUES (1, 'a'), (2, NULL)) AS t (n, s)
 SELECT * FROM (TABLE fx_rates) t

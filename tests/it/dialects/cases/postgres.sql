@@ -52,3 +52,5 @@ SELECT '1'::interval day, CAST('90' AS interval minute), '1 2:03:04'::interval d
 SELECT id FROM customers c WHERE EXISTS (SELECT FROM orders WHERE customer_id = c.id AND is_test)
 SELECT c.*, count(o.id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id
 SELECT text(id), int4(price), (array_agg(name) OVER (ORDER BY id))[1], current_date, 'x' AS select FROM products
+SELECT customer_id, -sum(amount) AS amount FROM orders GROUP BY customer_id ORDER BY sum(amount), 1 LIMIT 3
+SELECT (SELECT max(x.v) FROM products p, (SELECT id AS v) x) AS v FROM orders

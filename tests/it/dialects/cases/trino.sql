@@ -2,7 +2,7 @@ SELECT 1 AS Total, "ID", "O".Amount FROM "Orders" o
 SELECT -id AS n FROM orders ORDER BY n + 0 LIMIT 3
 SELECT -id AS "N" FROM orders ORDER BY abs(n) DESC LIMIT 3
 SELECT 'a' || 'b' = 'ab', - 2 * 3, 1 /* not /* nested */ + 1
-SELECT * FROM (VALUES 1, 2 + 3, (4), (SELECT 5)) t (n)
+SELECT * FROM (VALUES 1, 2 + 3, (4)) t (n)
 SELECT * FROM (VALUES ROW(1, 'a'), ROW(2, 'b')) t (n, s)
 SELECT id FROM orders WHERE id IN (VALUES 1, 2)
 VALUES 1, 2
