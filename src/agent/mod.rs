@@ -84,7 +84,7 @@ impl Agent {
     /// Starts building the worker's view of the project, so that no question has to wait for it.
     pub fn warm(&self) {
         let version = self.gateway.version();
-        let Ok(desk) = self.sessions.desk(&version, &version.service().caller) else { return };
+        let Ok(desk) = self.sessions.desk(&version) else { return };
         let checker = version.checker();
         let worker = desk.direct.caller(checker, Role::Worker, checker.policies().capability());
         let budget = prompt::budget(checker);

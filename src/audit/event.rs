@@ -78,6 +78,9 @@ pub struct Caller {
     pub id: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
+    /// Its own, which stands in place of the one in [`Event::Loaded`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preset: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     /// Canonical JSON rounds numbers to doubles, so give a longer one as a string.
     pub properties: BTreeMap<String, serde_json::Value>,

@@ -22,6 +22,9 @@ pub struct Args {
     /// Print the reply as an MCP client gets it, with its evidence and receipt
     #[arg(long)]
     json: bool,
+    /// Ask as one of the service's `callers` [default: its `caller`]
+    #[arg(long, value_name = "ID")]
+    caller: Option<String>,
     #[command(flatten)]
     files: Files,
 }
@@ -39,7 +42,8 @@ struct Shown {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let agent = Agent::new(Gateway::start(args.files.settings()?, &project::home()?, "ask")?)?;
+    let settings = args.files.settings(args.caller.as_deref())?;
+    let agent = Agent::new(Gateway::start(settings, &project::home()?, "ask")?)?;
     let running = cancel_on_interrupt().into_diagnostic()?;
     let (mut tool, mut arguments) = ("ask_data", json!({"question": args.question}));
     loop {

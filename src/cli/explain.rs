@@ -25,7 +25,7 @@ pub struct Args {
     /// Read the statement from a file
     #[arg(short, long, value_name = "FILE", conflicts_with = "sql")]
     file: Option<PathBuf>,
-    /// The caller that Cedar is asked about [default: the service's]
+    /// Judge it for this caller, with its groups, preset and properties [default: the service's]
     #[arg(long, value_name = "ID")]
     caller: Option<String>,
     /// Judge it as SQL that the agent service's worker wrote
@@ -52,7 +52,8 @@ pub fn run(args: &Args) -> Result<bool, Failure> {
         (None, Some(sql)) => sql.to_owned(),
     };
     let role = if args.worker { Role::Worker } else { Role::Planner };
-    let caller = checker.caller_named(args.caller.as_deref(), role);
+    let checker = checker.for_caller(args.caller.as_deref(), args.files.policy_preset.is_some())?;
+    let caller = checker.direct(role);
     let explanation = Explanation::of(&checker, &caller, &args.tool, &sql);
     match args.json {
         true => offline::print_json(&explanation)?,

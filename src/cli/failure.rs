@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::logging::Format;
+
 /// An error that ends a command. `?` makes one from any [`miette::Diagnostic`] or
 /// [`miette::Report`]; other errors need `into_diagnostic()` first.
 #[derive(Debug)]
@@ -17,11 +19,14 @@ impl Failure {
         Self { exit_code, ..self }
     }
 
-    pub(super) fn report(self) -> ExitCode {
+    pub(super) fn report(self, format: Format) -> ExitCode {
         let causes: Vec<_> = self.report.chain().map(ToString::to_string).collect();
         let help = self.report.help().map(|help| format!("\n  help: {help}")).unwrap_or_default();
         // With stderr closed, the exit code is all that is left to say it.
-        super::output::note(format_args!("Error: {}{help}", causes.join(": ")));
+        match format {
+            Format::Text => super::output::note(format_args!("Error: {}{help}", causes.join(": "))),
+            Format::Json => tracing::error!("{}{help}", causes.join(": ")),
+        }
         ExitCode::from(self.exit_code)
     }
 }

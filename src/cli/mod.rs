@@ -2,6 +2,7 @@
 
 mod ask;
 mod audit;
+mod caller;
 mod check;
 mod completions;
 mod context;
@@ -14,6 +15,7 @@ mod failure;
 mod init;
 mod interrupt;
 mod lineage;
+mod logging;
 mod memory;
 mod offline;
 mod output;
@@ -23,15 +25,13 @@ mod query;
 mod rows;
 mod serve;
 mod serve_agent;
+mod serve_managed;
 mod workspace;
 
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 pub use failure::Failure;
 
@@ -70,6 +70,9 @@ enum Command {
     /// Test the policy and the rules
     #[command(subcommand)]
     Policy(policy::Policy),
+    /// Add, list and remove the callers of a service
+    #[command(subcommand)]
+    Caller(caller::Command),
     /// Run a server
     #[command(subcommand)]
     Serve(serve::Serve),
@@ -108,6 +111,7 @@ impl Command {
             Self::Explain(args) => offline::conclude(|| explain::run(&args)),
             Self::Lineage(args) => offline::conclude(|| lineage::run(&args)),
             Self::Policy(command) => command.run(),
+            Self::Caller(command) => caller::run(command),
             Self::Serve(command) => command.run(),
             Self::Query(args) => query::run(*args),
             Self::DryPlan(args) => dry_plan::run(args),
@@ -124,12 +128,17 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    log_to_stderr();
-    run().unwrap_or_else(Failure::report)
+    let parsed = Cli::try_parse();
+    let format = match &parsed {
+        Ok(Cli { command: Some(Command::Serve(serve)), .. }) => serve.log_format(),
+        _ => logging::Format::Text,
+    };
+    logging::start(format);
+    run(parsed).unwrap_or_else(|failure| failure.report(format))
 }
 
-fn run() -> Outcome {
-    match Cli::try_parse() {
+fn run(parsed: Result<Cli, clap::Error>) -> Outcome {
+    match parsed {
         Ok(Cli { command: Some(command), .. }) => command.run(),
         Ok(Cli { sql: Some(sql), options, .. }) => query::run(query::Args { sql, options }),
         Ok(_) if std::env::args_os().len() == 1 => output::finish(Cli::command().render_help()),
@@ -147,14 +156,4 @@ fn is_from_wren_ai() -> bool {
     let first = std::env::args_os().nth(1).unwrap_or_default();
     let commands = ["-", "query", "context", "cube", "memory", "serve"];
     commands.iter().any(|command| first.to_string_lossy().starts_with(command))
-}
-
-/// Standard output is for results and protocol. Libraries log only errors, since at other levels
-/// they quote requests.
-fn log_to_stderr() {
-    let levels = Targets::new().with_target("wren", Level::INFO).with_default(Level::ERROR);
-    // This one quotes whole responses even then.
-    let levels = levels.with_target("async_openai", LevelFilter::OFF);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(levels).init();
 }

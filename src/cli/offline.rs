@@ -45,7 +45,7 @@ pub struct Files {
 
 impl Files {
     /// For a command that serves, and so needs a service file.
-    pub fn settings(&self) -> Result<Settings, Failure> {
+    pub fn settings(&self, caller: Option<&str>) -> Result<Settings, Failure> {
         let project = project::discover(self.project.as_deref(), Discovery::Managed)?;
         let usual = || nearby(&project.join("service.yml"));
         Ok(Settings {
@@ -53,6 +53,7 @@ impl Files {
             profile: self.profile.clone(),
             preset: self.policy_preset.clone(),
             agent_profile: self.agent_profile.clone(),
+            caller: caller.map(str::to_owned),
             project,
         })
     }

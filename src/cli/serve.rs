@@ -9,11 +9,12 @@ use clap::{Args, Subcommand, ValueEnum};
 use miette::{IntoDiagnostic, bail, miette};
 
 use super::output::note;
-use super::{Outcome, serve_agent};
+use super::serve_managed::{self, Request};
+use super::{Outcome, logging, serve_agent};
 use crate::engine::Limits;
 use crate::gateway::{Gateway, Settings};
-use crate::mcp::{self, Bearer, Http, Managed, Unmanaged, banner};
-use crate::project::{self, Discovery, Freshness, MANIFEST};
+use crate::mcp::{self, Encryption, Http, Managed, Port, Tokens, Unmanaged, banner};
+use crate::project::{self, Discovery, Freshness, MANIFEST, Token};
 use crate::unmanaged::{ConnectionSource, Options};
 
 /// If set, an unmanaged server on HTTP asks for it as a bearer token.
@@ -45,7 +46,11 @@ pub struct Mcp {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    network: TransportFlags,
+    #[command(flatten)]
     managed: ManagedFlags,
+    #[command(flatten)]
+    serving: serve_managed::Flags,
     #[command(flatten)]
     unmanaged: UnmanagedFlags,
 }
@@ -70,8 +75,7 @@ struct ManagedFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Without a service file")]
-struct UnmanagedFlags {
+struct TransportFlags {
     /// stdio, or http for Streamable HTTP at /mcp
     // Text, since an unknown one exits with 1, as in Wren AI.
     #[arg(long, default_value = "stdio", value_name = "NAME")]
@@ -82,6 +86,11 @@ struct UnmanagedFlags {
     /// The port to listen on, for HTTP; 0 takes a free one
     #[arg(long, default_value_t = 8080)]
     port: u16,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Without a service file")]
+struct UnmanagedFlags {
     /// Add the tool store_query, which writes to knowledge/sql/
     #[arg(long)]
     allow_write: bool,
@@ -100,6 +109,14 @@ pub(super) enum Transport {
 }
 
 impl Serve {
+    pub fn log_format(&self) -> logging::Format {
+        match self {
+            Self::Mcp(flags) => flags.serving.log_format,
+            Self::Agent(args) => args.serving.log_format,
+            Self::AgentPresets { .. } => logging::Format::Text,
+        }
+    }
+
     pub fn run(self) -> Outcome {
         match self {
             Self::Mcp(mut flags) => match flags.managed.service_config.take() {
@@ -121,17 +138,24 @@ impl Mcp {
             profile: self.profile,
             preset: self.managed.policy_preset,
             agent_profile: self.managed.agent_profile,
+            caller: self.serving.caller.clone(),
         };
-        let banner = (!self.quiet).then(|| registration("mcp", &settings));
-        let server = Managed::new(Gateway::start(settings, &project::home()?, "mcp")?);
-        let greet = || banner.into_iter().for_each(note);
-        mcp::serve(server, mcp::Transport::Stdio, greet).into_diagnostic()?;
-        Ok(ExitCode::SUCCESS)
+        let opening = self.serving.open(&Request {
+            service: "mcp",
+            settings: &settings,
+            transport: self.network.transport()?,
+            host: &self.network.host,
+            port: self.network.port,
+            token_variable: None,
+            quiet: self.quiet,
+        })?;
+        opening.serve(Managed::new(Gateway::start(settings, &project::home()?, "mcp")?))
     }
 
     fn serve_unmanaged(&self) -> Outcome {
+        self.serving.refuse()?;
         let flags = &self.unmanaged;
-        let transport = flags.transport()?;
+        let transport = self.network.transport()?;
         let root = project::discover(self.project.as_deref(), Discovery::Unmanaged)?;
         check_manifest(&root)?;
         let timeout = Duration::from_secs(flags.query_timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
@@ -143,10 +167,10 @@ impl Mcp {
         let server = Unmanaged::start(&root, options, flags.allow_write)?;
         let (transport, banner) = match transport {
             Transport::Stdio => (mcp::Transport::Stdio, self.stdio_banner(&root)),
-            Transport::Http => flags.listen()?,
+            Transport::Http => self.network.listen()?,
         };
         let greet = || (!self.quiet).then_some(banner).into_iter().for_each(note);
-        mcp::serve(server, transport, greet).into_diagnostic()?;
+        mcp::serve(server, transport, None, greet).into_diagnostic()?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -163,7 +187,7 @@ impl Mcp {
     }
 }
 
-impl UnmanagedFlags {
+impl TransportFlags {
     fn transport(&self) -> miette::Result<Transport> {
         Transport::from_str(&self.transport, true).map_err(|_| {
             miette!(help = "use `stdio` or `http`", "there is no transport `{}`", self.transport)
@@ -173,18 +197,20 @@ impl UnmanagedFlags {
     /// Opens the port, and gives the banner for it.
     fn listen(&self) -> miette::Result<(mcp::Transport, String)> {
         let token = token_in(TOKEN_VARIABLE)?;
-        let bearers = token.iter().map(|token| Bearer::new("local", token)).collect();
-        let http = Http::bind(&self.host, self.port, bearers).into_diagnostic()?;
-        if token.is_none() && !http.address().ip().is_loopback() {
+        let tokens = token.as_deref().map_or(Tokens::None, |token| Tokens::One(Token::of(token)));
+        let port = Port::bind(&self.host, self.port).into_diagnostic()?;
+        let http = Http { port, tokens, encryption: Encryption::None };
+        if token.is_none() && !http.port.address().ip().is_loopback() {
             tracing::warn!("whoever can reach this port can query the data: set {TOKEN_VARIABLE}");
         }
         let banner = banner::http(&http.url(), token.map(|_| TOKEN_VARIABLE));
         Ok((mcp::Transport::Http(http), banner))
     }
+}
 
+impl UnmanagedFlags {
     fn refuse(&self) -> miette::Result<()> {
         let flags = [
-            ("--transport http", self.transport()? == Transport::Http),
             ("--allow-write", self.allow_write),
             ("--no-connect", self.no_connect),
             ("--query-timeout", self.query_timeout.is_some()),
@@ -202,10 +228,11 @@ pub(super) fn registration(service: &str, settings: &Settings) -> String {
 }
 
 pub(super) fn managed_command(service: &str, settings: &Settings) -> Vec<String> {
-    let Settings { project, service_config, profile, preset, agent_profile } = settings;
+    let Settings { project, service_config, profile, preset, agent_profile, caller } = settings;
     let flags = [
         ("--service-config", Some(absolute(service_config))),
         ("--profile", profile.clone()),
+        ("--caller", caller.clone()),
         ("--policy-preset", preset.clone()),
         ("--agent-profile", agent_profile.as_deref().map(absolute)),
     ];

@@ -1,28 +1,27 @@
 //! `wren serve agent` and `wren serve agent-presets`.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use miette::{IntoDiagnostic, bail, miette};
 use serde_json::json;
 
 use super::Outcome;
 use super::offline::Files;
-use super::output::{finish, note};
-use super::serve::{Transport, registration, token_in};
+use super::output::finish;
+use super::serve::Transport;
+use super::serve_managed::{self, Request};
 use crate::agent::Agent;
 use crate::gateway::Gateway;
-use crate::mcp::{self, Bearer, Http, Server, banner, is_loopback};
 use crate::project::{self, Service};
 
+/// Holds the one token of a service that has no `callers`.
 const TOKEN_VARIABLE: &str = "WREN_AGENT_LOCAL_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// stdio, or http for Streamable HTTP at /mcp, behind the token in WREN_AGENT_LOCAL_TOKEN
+    /// stdio, or http for Streamable HTTP at /mcp, behind the callers' tokens or else WREN_AGENT_LOCAL_TOKEN
     #[arg(long, value_enum, default_value = "stdio", ignore_case = true)]
     transport: Transport,
-    /// The loopback address to listen on, for HTTP
+    /// The address to listen on, for HTTP
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
     /// The port to listen on, for HTTP; 0 takes a free one
@@ -38,49 +37,33 @@ pub struct Args {
     warble: Option<PathBuf>,
     #[command(flatten)]
     files: Files,
+    #[command(flatten)]
+    pub(super) serving: serve_managed::Flags,
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let settings = args.files.settings()?;
-    let token = (args.transport == Transport::Http).then(|| args.token()).transpose()?;
-    let agent = Agent::new(Gateway::start(settings.clone(), &project::home()?, "agent")?)?;
+    let settings = args.files.settings(args.serving.caller.as_deref())?;
+    let opening = args.serving.open(&Request {
+        service: "agent",
+        settings: &settings,
+        transport: args.transport,
+        host: &args.host,
+        port: args.port,
+        token_variable: Some(TOKEN_VARIABLE),
+        quiet: args.quiet,
+    })?;
+    let agent = Agent::new(Gateway::start(settings, &project::home()?, "agent")?)?;
     let version = agent.gateway().version();
     if version.service().private_model.is_none() {
         tracing::warn!("the service has no `private_model`, so it answers only saved questions");
     }
-    if !agent.tools(None).iter().any(|tool| tool.name == "ask_data") {
+    if version.is_sole_caller() && !version.lists_tool("ask_data") {
         tracing::warn!("the policy permits no question: allow `invoke_tool` for `ask_data`");
     }
-    let (transport, banner, ready) = match token {
-        None => (mcp::Transport::Stdio, registration("agent", &settings), None),
-        Some(token) => {
-            let bearer = Bearer::new(&version.service().caller, &token);
-            let http = Http::bind(&args.host, args.port, vec![bearer]).into_diagnostic()?;
-            let ready =
-                format!("ready transport=http host={} port={}", args.host, http.address().port());
-            let banner = banner::http(&http.url(), Some(TOKEN_VARIABLE));
-            (mcp::Transport::Http(http), banner, Some(ready))
-        }
-    };
     // It holds the database open, which a reload must be able to let go of.
     drop(version);
     agent.warm();
-    let greet = || ready.into_iter().chain((!args.quiet).then_some(banner)).for_each(note);
-    mcp::serve(agent, transport, greet).into_diagnostic()?;
-    Ok(ExitCode::SUCCESS)
-}
-
-impl Args {
-    fn token(&self) -> miette::Result<String> {
-        if !is_loopback(&self.host) {
-            let help = "use `127.0.0.1`, `::1` or `localhost`";
-            bail!(help = help, "`{}` is not a loopback address [loopback_only]", self.host);
-        }
-        token_in(TOKEN_VARIABLE)?.ok_or_else(|| {
-            let help = "set it to a long random text, which clients send as a bearer token";
-            miette!(help = help, "HTTP needs `{TOKEN_VARIABLE}`")
-        })
-    }
+    opening.serve(agent)
 }
 
 pub fn presets(service_config: &Path) -> Outcome {

@@ -12,12 +12,13 @@ use crate::project::{AgentProfile, Capability, ColumnRef, Faults, ModelId, Name}
 use crate::rules::{Rules, Scopes};
 use crate::sql::{Catalog, Properties};
 
-/// A project and its policies, ready to judge statements. Use it inside
+/// A project and one caller's policies, ready to judge statements. Use it inside
 /// [`with_stack`](crate::sql::with_stack).
+#[derive(Clone)]
 pub struct Checker {
     pub(super) catalog: Arc<Catalog>,
     pub(super) lineage: Arc<Lineage>,
-    pub(super) rules: Rules,
+    pub(super) rules: Arc<Rules>,
     pub(super) policies: Policies,
     /// The statuses that the caller chose, which `rules` holds it to.
     pub(super) scopes: Scopes,
@@ -50,7 +51,7 @@ pub struct Trace {
 impl Checker {
     pub fn new(catalog: Catalog, policies: Policies) -> Result<Self, Faults> {
         let lineage = Lineage::build(&catalog)?;
-        let rules = Rules::new(&catalog, &lineage)?;
+        let rules = Arc::new(Rules::new(&catalog, &lineage)?);
         let (catalog, lineage) = (Arc::new(catalog), Arc::new(lineage));
         Ok(Self { catalog, lineage, rules, policies, scopes: Scopes::new() })
     }
@@ -58,8 +59,14 @@ impl Checker {
     /// The same checker, holding statements to the statuses that a caller chose.
     pub fn within(&self, scopes: Scopes) -> Result<Self, Faults> {
         let (catalog, lineage) = (Arc::clone(&self.catalog), Arc::clone(&self.lineage));
-        let rules = Rules::new(&catalog, &lineage)?.within(catalog.project(), &scopes);
+        let rules = Arc::new(Rules::new(&catalog, &lineage)?.within(catalog.project(), &scopes));
         Ok(Self { catalog, lineage, rules, policies: self.policies.clone(), scopes })
+    }
+
+    /// The same project, under the policies of another caller or preset.
+    #[must_use]
+    pub fn under(&self, policies: Policies) -> Self {
+        Self { policies, ..self.clone() }
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -74,18 +81,15 @@ impl Checker {
         &self.policies
     }
 
-    /// The service's caller in `session`, which is [`DIRECT`](crate::policy::Principal::DIRECT)
+    /// The caller in `session`, which is [`DIRECT`](crate::policy::Principal::DIRECT)
     /// outside any.
     pub fn caller(&self, session: &str) -> Caller {
         self.caller_as(Role::Planner, session, self.policies.capability())
     }
 
     pub fn caller_as(&self, role: Role, session: &str, capability: &Capability) -> Caller {
-        self.caller_with(self.policies.access_as(role, session), capability)
-    }
-
-    pub(super) fn caller_with(&self, access: Access, capability: &Capability) -> Caller {
-        let (access, properties) = (Arc::new(access), Arc::new(Properties::default()));
+        let access = Arc::new(self.policies.access_as(role, session));
+        let properties = Arc::new(Properties::of(self.policies.caller()));
         let exposure = self.exposure(&access, &properties, capability);
         let capability = capability.clone();
         Caller { access, properties, exposure, capability, context: OnceLock::new() }
@@ -120,7 +124,7 @@ impl Checker {
 
 impl Caller {
     pub fn id(&self) -> &str {
-        &self.access.principal().caller
+        &self.access.principal().caller.id
     }
 
     pub fn capability(&self) -> &Capability {

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
-use super::Settings;
+use super::roster::Roster;
 use super::version::Version;
+use super::{Meter, Settings};
 use crate::audit::{self, Event, Log};
-use crate::project::{Faults, Watch};
+use crate::project::{Faults, Service, Watch};
 
 /// How long an event waits for another process's lock on the log.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -34,8 +35,9 @@ pub enum LoadError {
 
 pub(super) struct Live {
     pub log: Log,
+    pub meter: Meter,
     settings: Settings,
-    version: RwLock<Arc<Version>>,
+    roster: RwLock<Arc<Roster>>,
     /// Held throughout a look or a reload, so that a change is laid at the right version's door.
     sentry: Mutex<Sentry>,
 }
@@ -48,16 +50,21 @@ enum Sentry {
 
 impl Live {
     pub fn start(settings: Settings, home: &Path, service: &str) -> Result<Self, LoadError> {
-        let (version, watch) = Version::load(&settings)?;
-        let (dir, mirror) = version.audit_paths.clone();
+        let (roster, watch) = Roster::load(&settings)?;
+        let (dir, mirror) = roster.usual.common.audit_paths.clone();
         let log = Log::open(audit::Options { dir, home: home.into(), mirror })?;
-        log.record(&[Event::started(service), version.loaded()], Instant::now() + PATIENCE)?;
+        log.record(&[Event::started(service), roster.usual.loaded()], Instant::now() + PATIENCE)?;
         let sentry = Mutex::new(Sentry::Watching(watch));
-        Ok(Self { log, settings, version: RwLock::new(Arc::new(version)), sentry })
+        let roster = RwLock::new(Arc::new(roster));
+        Ok(Self { log, meter: Meter::default(), settings, roster, sentry })
     }
 
     pub fn version(&self) -> Arc<Version> {
-        Arc::clone(&self.version.read())
+        Arc::clone(&self.roster.read().usual)
+    }
+
+    pub fn roster(&self) -> Arc<Roster> {
+        Arc::clone(&self.roster.read())
     }
 
     pub fn look_for_changes(&self) {
@@ -67,13 +74,12 @@ impl Live {
     pub fn reload(&self) -> Result<(), LoadError> {
         let mut sentry = self.sentry.lock();
         self.look(&mut sentry);
-        let (version, watch) = Version::load(&self.settings)?;
-        let previous = self.version();
-        if previous.audit_paths != version.audit_paths {
+        let (roster, watch) = Roster::load(&self.settings)?;
+        if self.version().common.audit_paths != roster.usual.common.audit_paths {
             return Err(LoadError::LogMoved);
         }
-        self.log.record(&[version.loaded()], Instant::now() + PATIENCE)?;
-        *self.version.write() = Arc::new(version);
+        self.log.record(&[roster.usual.loaded()], Instant::now() + PATIENCE)?;
+        *self.roster.write() = Arc::new(roster);
         *sentry = Sentry::Watching(watch);
         Ok(())
     }
@@ -87,9 +93,15 @@ impl Live {
             tracing::warn!("{file:?} has changed: nothing is served until SIGHUP or a restart");
             *sentry = Sentry::Noticed(file);
         }
+        if !matches!(sentry, Sentry::Watching(_))
+            && !version.service().callers.is_empty()
+            && let Ok(newer) = Service::load(&self.settings.service_config)
+        {
+            self.roster().revoke_absent(&newer);
+        }
         if let Sentry::Noticed(file) = sentry {
             let files = vec![file.display().to_string()];
-            let event = Event::SourcesChanged { version: version.digest.clone(), files };
+            let event = Event::SourcesChanged { version: version.common.digest.clone(), files };
             if self.log.record(&[event], Instant::now() + PATIENCE).is_ok() {
                 *sentry = Sentry::Recorded;
             }

@@ -66,6 +66,7 @@ impl Subject {
             profile: self.profile.clone(),
             preset: preset.map(str::to_owned),
             agent_profile: self.agent_profile.clone(),
+            caller: None,
         })
     }
 
@@ -107,9 +108,16 @@ impl Checker {
         Self::new(Catalog::new(project, storage)?, policies)
     }
 
-    /// The caller that Cedar knows as `id`, else the service's own, outside any session.
-    pub fn caller_named(&self, id: Option<&str>, role: Role) -> Caller {
-        self.caller_with(self.policies.access_of(id, role), self.policies.capability())
+    /// The checker of the caller `id`, else of the same one. With `sets_preset_aside`, a preset of
+    /// the caller's own gives way to the one that this checker was loaded with.
+    pub fn for_caller(&self, id: Option<&str>, sets_preset_aside: bool) -> Result<Self, Fault> {
+        let policies = self.policies.for_caller(id.unwrap_or(&self.policies.caller().id))?;
+        Ok(self.under(if sets_preset_aside { policies.under_usual_preset() } else { policies }))
+    }
+
+    /// The caller outside any session, or the worker that acts for it.
+    pub fn direct(&self, role: Role) -> Caller {
+        self.caller_as(role, Principal::DIRECT, self.policies.capability())
     }
 
     /// Is judged as `caller` is, but is told every hint and repair. Never answer a request so.

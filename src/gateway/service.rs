@@ -10,9 +10,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::live::Live;
-use super::{Answer, LoadError, Refusal, Reply, Settings, Shape, Task, Version, Visit};
+use super::{Answer, LoadError, Meter, Refusal, Reply, Settings, Shape, Task, Version, Visit};
 use crate::engine::Cancel;
-use crate::policy::{Documents, Question};
+use crate::project::{Name, Token};
 use crate::sql;
 
 /// Leaves time to look at every file and still notice a change within a second.
@@ -30,6 +30,10 @@ pub struct Gateway {
 pub struct Call {
     pub tool: String,
     pub arguments: Map<String, Value>,
+    /// One of the service's `callers`, whom the transport has identified. `None` is the caller
+    /// that the gateway was started for.
+    #[serde(skip)]
+    pub caller: Option<Name>,
     #[serde(skip)]
     pub cancel: Cancel,
     #[serde(skip)]
@@ -38,7 +42,8 @@ pub struct Call {
 
 impl Call {
     pub fn new(tool: impl Into<String>, arguments: Map<String, Value>) -> Self {
-        Self { tool: tool.into(), arguments, cancel: Cancel::new(), arrived: Instant::now() }
+        let (cancel, arrived) = (Cancel::new(), Instant::now());
+        Self { tool: tool.into(), arguments, caller: None, cancel, arrived }
     }
 
     pub fn arrived(&self) -> Instant {
@@ -66,21 +71,40 @@ impl Gateway {
         sql::with_stack(|| self.live.reload())
     }
 
-    /// The files in force just now.
+    /// The files in force just now, for calls that name no caller.
     pub fn version(&self) -> Arc<Version> {
         self.live.version()
+    }
+
+    /// The same for the caller of a [`Call`], if there is such a caller.
+    pub fn version_for(&self, caller: Option<&str>) -> Option<Arc<Version>> {
+        caller.map_or_else(|| Some(self.version()), |id| self.live.roster().get(id).cloned())
+    }
+
+    /// The caller whose token this is.
+    pub fn holder_of(&self, token: &Token) -> Option<Name> {
+        self.live.roster().holder_of(token).cloned()
+    }
+
+    /// Whether a caller that was let in with `token` would still be.
+    pub fn holds(&self, id: &Name, token: &Token) -> bool {
+        self.live.roster().holds(id, token)
     }
 
     pub fn log_path(&self) -> &Path {
         self.live.log.path()
     }
 
-    pub fn lists_tool(&self, tool: &str) -> bool {
-        self.live.version().discovery.decide(Question::invoke_tool(tool)).allowed
+    pub fn meter(&self) -> &Meter {
+        &self.live.meter
     }
 
-    pub fn lists(&self, documents: Documents) -> bool {
-        documents.decide(&self.live.version().discovery).allowed
+    /// Fails while the service answers nobody.
+    pub fn check_health(&self) -> Result<(), Refusal> {
+        match self.live.log.stopped() {
+            true => Err(Refusal::audit_stopped()),
+            false => self.version().check_current(),
+        }
     }
 
     /// Does the `work` of the tool that `call` names, if the caller may use it.
@@ -91,7 +115,7 @@ impl Gateway {
     ) -> Reply {
         self.attend(call, Shape::Plain, |visit| {
             let version = visit.version();
-            work(&mut visit.admit(&version.checker, &version.caller, &call.tool)?)
+            work(&mut visit.admit(version.checker(), version.direct(), &call.tool)?)
         })
     }
 
@@ -102,15 +126,36 @@ impl Gateway {
         shape: Shape,
         work: impl FnOnce(&mut Visit<'_>) -> Result<Answer, Refusal>,
     ) -> Reply {
-        Visit::new(&self.live.log, &self.version(), call).record(&call.tool, shape, work)
+        self.record(call, &call.tool, shape, work)
     }
 
     /// The name is the caller's own text, so it stays out of the part of the record that is for ever.
     pub fn refuse_unknown_tool(&self, call: &Call) -> Reply {
         let hint = "there is no such tool; `tools/list` gives those that you may use";
         let refusal = Refusal::invalid_request("unknown_tool", hint);
-        Visit::new(&self.live.log, &self.version(), call)
-            .record("unknown", Shape::Plain, |_| Err(refusal))
+        self.refuse(call, refusal)
+    }
+
+    /// Records a call that is turned away before its tool is looked up.
+    pub fn refuse(&self, call: &Call, refusal: Refusal) -> Reply {
+        self.record(call, "unknown", Shape::Plain, |_| Err(refusal))
+    }
+
+    fn record(
+        &self,
+        call: &Call,
+        tool: &str,
+        shape: Shape,
+        work: impl FnOnce(&mut Visit<'_>) -> Result<Answer, Refusal>,
+    ) -> Reply {
+        if let Some(version) = self.version_for(call.caller.as_deref()) {
+            return Visit::new(&self.live, &version, call).record(tool, shape, work);
+        }
+        // A reload has removed the caller while its call waited.
+        let usual = self.version();
+        let stranger = usual.checker().policies().stranger(call.caller.as_deref().unwrap_or(""));
+        Visit::new(&self.live, &Arc::new(usual.under(stranger)), call)
+            .record(tool, shape, |_| Err(Refusal::not_allowed()))
     }
 }
 

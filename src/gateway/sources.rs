@@ -6,7 +6,7 @@ use std::thread;
 
 use super::Checker;
 use crate::policy::Policies;
-use crate::project::{AgentProfile, Fault, Faults, Fingerprint, Place, Project, Service};
+use crate::project::{AgentProfile, Faults, Fingerprint, Project, Service};
 use crate::sql;
 
 /// Where a service's files are, and what the operator chose on the command line.
@@ -20,6 +20,8 @@ pub struct Settings {
     pub preset: Option<String>,
     /// A folder with a `capabilities.yml`.
     pub agent_profile: Option<PathBuf>,
+    /// Who makes the calls that name no caller, in place of the service's `caller`.
+    pub caller: Option<String>,
 }
 
 /// Every file of a service, read once and found valid.
@@ -65,11 +67,6 @@ impl Sources {
 
 fn read_service(settings: &Settings) -> Result<(Service, Policies, Vec<Fingerprint>), Faults> {
     let service = Service::load(&settings.service_config)?;
-    // Serving on would ignore their presets and properties.
-    if !service.callers.is_empty() {
-        let fault = Fault::new(Place::file(&service.path), "`callers` is not supported");
-        return Err(fault.with_help("remove it, and run one server for each `caller`").into());
-    }
     let profile = settings.agent_profile.as_deref().map(AgentProfile::load);
     let (profile, file) = profile.transpose()?.unzip();
     let preset = settings.preset.as_deref();

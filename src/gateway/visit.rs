@@ -5,11 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::live::Live;
 use super::reply::canonical;
 use super::{Answer, Call, Caller, Checker, Refusal, Reply, Shape, Task, Trace, Version};
-use crate::audit::{self, Log, ModelCall};
+use crate::audit::{self, ModelCall};
 use crate::policy::{Decision, Question};
-use crate::project::{ColumnRef, Project};
+use crate::project::{self, ColumnRef, Project};
 use crate::sql;
 
 /// Even a call that has used up its time waits this long for another process's lock on the log.
@@ -17,7 +18,7 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A call in progress.
 pub struct Visit<'a> {
-    log: &'a Log,
+    live: &'a Live,
     version: &'a Arc<Version>,
     call: &'a Call,
     trace: Trace,
@@ -29,9 +30,9 @@ pub struct Visit<'a> {
 }
 
 impl<'a> Visit<'a> {
-    pub(super) fn new(log: &'a Log, version: &'a Arc<Version>, call: &'a Call) -> Self {
+    pub(super) fn new(live: &'a Live, version: &'a Arc<Version>, call: &'a Call) -> Self {
         let trace = Trace::default();
-        Self { log, version, call, trace, session: None, task: None, model_calls: Vec::new() }
+        Self { live, version, call, trace, session: None, task: None, model_calls: Vec::new() }
     }
 
     /// It stays the same throughout the call, even across a reload.
@@ -41,10 +42,6 @@ impl<'a> Visit<'a> {
 
     pub fn call(&self) -> &'a Call {
         self.call
-    }
-
-    pub fn caller_id(&self) -> &'a str {
-        self.version.caller.id()
     }
 
     /// What the steps have found out so far.
@@ -77,7 +74,7 @@ impl<'a> Visit<'a> {
         tool: &str,
     ) -> Result<Task<'t>, Refusal> {
         let admitted = checker.admit(caller, tool, &mut self.trace)?;
-        let (engine, cancel) = (&self.version.engine, &self.call.cancel);
+        let (engine, cancel) = (&self.version.common.engine, &self.call.cancel);
         Ok(Task { admitted, engine, cancel, trace: &mut self.trace })
     }
 
@@ -88,7 +85,7 @@ impl<'a> Visit<'a> {
         work: impl FnOnce(&mut Visit<'_>) -> Result<Answer, Refusal>,
     ) -> (Reply, Trace) {
         let (session, task) = (self.session.clone(), self.task.clone());
-        let mut step = Visit { session, task, ..Visit::new(self.log, self.version, call) };
+        let mut step = Visit { session, task, ..Visit::new(self.live, self.version, call) };
         (step.record(&call.tool, Shape::Plain, work), step.trace)
     }
 
@@ -99,7 +96,7 @@ impl<'a> Visit<'a> {
 
     /// Fails once nothing that the call goes on to do could be delivered.
     pub fn check_wanted(&self) -> Result<(), Refusal> {
-        if self.log.stopped() {
+        if self.live.log.stopped() {
             return Err(Refusal::audit_stopped());
         }
         if self.call.cancel.is_cancelled() {
@@ -122,12 +119,15 @@ impl<'a> Visit<'a> {
         }));
         let outcome = outcome.unwrap_or_else(|_| Err(Refusal::panicked()));
         let patience = Instant::now() + LEAST_PATIENCE;
-        let deadline = (self.call.arrived + self.version.timeout).max(patience);
-        Reply::record(self.log, self.facts(tool), &canonical(self.call), outcome, shape, deadline)
+        let deadline = (self.call.arrived + self.version.common.timeout).max(patience);
+        let (facts, request, decided) = (self.facts(tool), canonical(self.call), Instant::now());
+        let reply = Reply::record(&self.live.log, facts, &request, outcome, shape, deadline);
+        self.live.meter.count(tool, &reply, self.call.arrived, decided);
+        reply
     }
 
     fn facts(&self, tool: &str) -> audit::Request {
-        let (project, trace) = (self.version.checker.catalog().project(), &self.trace);
+        let (project, trace) = (self.version.checker().catalog().project(), &self.trace);
         let read = trace.reads.iter().flat_map(|(model, columns)| {
             columns.iter().map(|&column| ColumnRef { model: *model, column })
         });
@@ -136,7 +136,7 @@ impl<'a> Visit<'a> {
             columns_read.entry(project[model].name.to_string()).or_default();
         }
         audit::Request {
-            caller: audit::Caller { id: self.caller_id().into(), ..Default::default() },
+            caller: on_record(self.version.checker().policies().caller()),
             session: self.session.clone(),
             task: self.task.clone(),
             tool: tool.into(),
@@ -145,10 +145,20 @@ impl<'a> Visit<'a> {
             columns_read,
             columns_denied: by_model(project, trace.denied_columns.iter().copied()),
             rewritten: trace.rewritten.is_some(),
-            version: self.version.digest.clone(),
+            version: self.version.common.digest.clone(),
             model_calls: self.model_calls.clone(),
             ..Default::default()
         }
+    }
+}
+
+fn on_record(caller: &project::Caller) -> audit::Caller {
+    let properties = caller.properties.iter().map(|(name, it)| (name.to_string(), it.to_json()));
+    audit::Caller {
+        id: caller.id.to_string(),
+        groups: caller.groups.iter().map(ToString::to_string).collect(),
+        preset: caller.preset.as_ref().map(ToString::to_string),
+        properties: properties.collect(),
     }
 }
 

@@ -10,7 +10,7 @@ use super::managed::{self, tool_result};
 use super::sessions::{self, CAPABILITY, REQUEST_ID, REVISION, SESSION_ID, in_session};
 use super::{Server, Who};
 use crate::agent::Agent;
-use crate::gateway::Call;
+use crate::gateway::{Call, Gateway};
 
 const QUESTION: Parameter = Parameter("question", Kind::Text, "One question, in words. Needed.");
 const REPLY_TO: Parameter =
@@ -56,20 +56,25 @@ impl Server for Agent {
         Some(Duration::from_secs(2))
     }
 
-    fn tools(&self, _: Who<'_>) -> Vec<Tool> {
-        sessions::tools(self.gateway(), &TOOLS)
+    fn gateway(&self) -> Option<&Gateway> {
+        Some(Agent::gateway(self))
     }
 
-    fn call(&self, _: Who<'_>, call: &Call) -> CallToolResult {
+    fn tools(&self, who: Who<'_>) -> Vec<Tool> {
+        let version = self.gateway().version_for(who);
+        version.map(|version| sessions::tools(&version, &TOOLS)).unwrap_or_default()
+    }
+
+    fn call(&self, call: &Call) -> CallToolResult {
         tool_result(Agent::call(self, call))
     }
 
-    fn resources(&self, _: Who<'_>) -> Vec<Resource> {
-        sessions::resources(self.gateway())
+    fn resources(&self, who: Who<'_>) -> Vec<Resource> {
+        sessions::resources(self.gateway(), who)
     }
 
-    fn read(&self, _: Who<'_>, uri: &str) -> Result<ResourceContents, ErrorData> {
-        sessions::read(self.gateway(), self.sessions(), uri)
+    fn read(&self, who: Who<'_>, uri: &str) -> Result<ResourceContents, ErrorData> {
+        sessions::read(self.gateway(), self.sessions(), who, uri)
     }
 
     fn reload(&self) -> Result<(), String> {

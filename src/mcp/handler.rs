@@ -4,29 +4,33 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, Resource, ServerConfig, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource, ServerConfig,
+    SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::allowance::Allowance;
+use super::turns::{Ticket, Turns};
 use super::{Server, Who};
-use crate::gateway::Call;
-use crate::project::Name;
-
-/// Each call takes a thread. Later ones wait their turn, holding none.
-const MAX_RUNNING_CALLS: u32 = 64;
+use crate::gateway::{Call, Gateway, Refusal};
+use crate::project::{Name, Traffic};
 
 /// What all connections share.
 #[derive(Clone)]
 pub struct Shared {
     server: Arc<dyn Server>,
-    turns: Arc<Semaphore>,
+    pub turns: Arc<Turns>,
     reloads: watch::Sender<()>,
+    /// The server takes no more requests.
+    pub stop: CancellationToken,
+    /// The server no longer waits for calls to end by themselves.
+    pub hurry: CancellationToken,
 }
 
 pub struct Handler {
@@ -38,8 +42,20 @@ pub struct Handler {
 
 impl Shared {
     pub fn new(server: Arc<dyn Server>) -> Self {
-        let turns = Arc::new(Semaphore::new(MAX_RUNNING_CALLS as usize));
-        Self { server, turns, reloads: watch::Sender::new(()) }
+        let (reloads, stop, hurry) = Default::default();
+        Self { server, turns: Arc::new(Turns::new()), reloads, stop, hurry }
+    }
+
+    pub fn gateway(&self) -> Option<&Gateway> {
+        self.server.gateway()
+    }
+
+    pub fn traffic(&self) -> Option<Traffic> {
+        self.gateway().map(|gateway| gateway.version().service().limits.traffic)
+    }
+
+    pub fn allowance(&self, caller: &Name) -> Option<Arc<Allowance>> {
+        self.traffic().map(|traffic| self.turns.allowance(caller, traffic))
     }
 
     pub fn handler(&self, caller: Option<Name>) -> Handler {
@@ -57,20 +73,43 @@ impl Shared {
             Err(error) => tracing::error!("not reloaded: {error}"),
         }
     }
-
-    /// Waits until every call made so far has ended.
-    pub async fn drain(&self) {
-        drop(self.turns.acquire_many(MAX_RUNNING_CALLS).await);
-    }
 }
 
 impl Handler {
+    /// A ticket for a call of so many bytes, if the caller's limits allow one.
+    fn admit(&self, bytes: impl FnOnce() -> usize) -> Result<Ticket, Refusal> {
+        let (turns, caller) = (&self.shared.turns, self.caller.as_ref());
+        let Some((caller, allowance)) = caller.zip(caller.and_then(|it| self.shared.allowance(it)))
+        else {
+            return Ok(turns.ticket());
+        };
+        turns.admit(&allowance, bytes()).map_err(Refusal::from).inspect_err(|refusal| {
+            turns.count_turned_away(refusal.code);
+            if allowance.is_worth_reporting() {
+                self.report(caller, refusal.clone());
+            }
+        })
+    }
+
+    /// Leaves a record that a caller met its limits, with nothing of the call in it.
+    fn report(&self, caller: &Name, refusal: Refusal) {
+        tracing::warn!("calls of {caller:?} are being turned away: {}", refusal.code);
+        let mut call = Call::new("", Default::default());
+        call.caller = Some(caller.clone());
+        let (server, ticket) = (Arc::clone(&self.shared.server), self.shared.turns.ticket());
+        tokio::task::spawn_blocking(move || {
+            let _until_recorded = ticket;
+            server.gateway().map(|gateway| gateway.refuse(&call, refusal))
+        });
+    }
+
     async fn on_thread<T: Send + 'static>(
         &self,
+        ticket: Ticket,
         work: impl FnOnce(&dyn Server, Who<'_>) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
         let (server, caller) = (Arc::clone(&self.shared.server), self.caller.clone());
-        let turn = Arc::clone(&self.shared.turns).acquire_owned().await;
+        let turn = self.shared.turns.take(ticket).await;
         let working = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             work(&*server, caller.as_deref())
@@ -124,12 +163,20 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Request,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = Call::new(request.name, request.arguments.unwrap_or_default());
+        let mut call = Call::new(request.name, request.arguments.unwrap_or_default());
+        call.caller = self.caller.clone();
+        let ticket = match self.admit(|| serde_json::to_vec(&call).map_or(0, |json| json.len())) {
+            Ok(ticket) => ticket,
+            Err(refusal) => {
+                let text = ContentBlock::text(serde_json::json!(refusal).to_string());
+                return Ok(CallToolResult::error(vec![text]).into());
+            }
+        };
         let cancel = call.cancel.clone();
-        let mut answering = std::pin::pin!(self.on_thread(move |it, who| it.call(who, &call)));
+        let mut answering = std::pin::pin!(self.on_thread(ticket, move |it, _| it.call(&call)));
         let result = tokio::select! {
             biased;
-            () = context.ct.cancelled() => {
+            _ = self.shared.hurry.run_until_cancelled(context.ct.cancelled()) => {
                 cancel.cancel();
                 // Nobody wants the reply now, but the request may still need its record.
                 answering.await
@@ -158,7 +205,9 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         _: Request,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let contents = self.on_thread(move |it, who| it.read(who, &request.uri)).await??;
+        let ticket = self.admit(|| request.uri.len());
+        let ticket = ticket.map_err(|refusal| ErrorData::invalid_request(refusal.hint, None))?;
+        let contents = self.on_thread(ticket, move |it, who| it.read(who, &request.uri)).await??;
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
@@ -172,7 +221,9 @@ impl ServerHandler for Handler {
         _: Request,
     ) -> Result<GetPromptResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
-        let prompt = self.on_thread(move |it, _| it.prompt(&request.name, &arguments)).await?;
+        let ticket = self.shared.turns.ticket();
+        let prompt =
+            self.on_thread(ticket, move |it, _| it.prompt(&request.name, &arguments)).await?;
         let unknown = || ErrorData::invalid_params("there is no such prompt", None);
         prompt.map(Into::into).ok_or_else(unknown)
     }
@@ -198,8 +249,10 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let mut listings = self.listings();
-        let ended = &context.request_context().ct;
-        while let Some(Some(changed)) = ended.run_until_cancelled(listings.next_change()).await {
+        let (ended, stop) = (&context.request_context().ct, &self.shared.stop);
+        while let Some(Some(Some(changed))) =
+            stop.run_until_cancelled(ended.run_until_cancelled(listings.next_change())).await
+        {
             if changed.tools {
                 drop(context.sink().notify_tool_list_changed().await);
             }

@@ -25,7 +25,7 @@ struct RunSql {
 
 impl Managed {
     pub fn new(gateway: Gateway) -> Self {
-        if tools::listed(&gateway).is_empty() {
+        if gateway.version().is_sole_caller() && tools::listed(&gateway.version()).is_empty() {
             tracing::warn!("the policy permits no tool: allow `invoke_tool` for `run_sql`");
         }
         Self { gateway, sessions: Sessions::new(Role::Planner) }
@@ -37,11 +37,16 @@ impl Server for Managed {
         capabilities()
     }
 
-    fn tools(&self, _: Who<'_>) -> Vec<Tool> {
-        [tools::listed(&self.gateway), sessions::tools(&self.gateway, &[])].concat()
+    fn gateway(&self) -> Option<&Gateway> {
+        Some(&self.gateway)
     }
 
-    fn call(&self, _: Who<'_>, call: &Call) -> CallToolResult {
+    fn tools(&self, who: Who<'_>) -> Vec<Tool> {
+        let Some(version) = self.gateway.version_for(who) else { return Vec::new() };
+        [tools::listed(&version), sessions::tools(&version, &[])].concat()
+    }
+
+    fn call(&self, call: &Call) -> CallToolResult {
         let Self { gateway, sessions } = self;
         tool_result(match call.tool == "run_sql" && is_wrapped(call) {
             true => sessions.task(gateway, call, run_in_session),
@@ -49,12 +54,12 @@ impl Server for Managed {
         })
     }
 
-    fn resources(&self, _: Who<'_>) -> Vec<Resource> {
-        sessions::resources(&self.gateway)
+    fn resources(&self, who: Who<'_>) -> Vec<Resource> {
+        sessions::resources(&self.gateway, who)
     }
 
-    fn read(&self, _: Who<'_>, uri: &str) -> Result<ResourceContents, ErrorData> {
-        sessions::read(&self.gateway, &self.sessions, uri)
+    fn read(&self, who: Who<'_>, uri: &str) -> Result<ResourceContents, ErrorData> {
+        sessions::read(&self.gateway, &self.sessions, who, uri)
     }
 
     fn reload(&self) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! The Model Context Protocol: tools on top of the gateway, and the transports under them.
 
 mod agent;
+mod allowance;
 mod arguments;
 pub mod banner;
 mod describing;
@@ -12,9 +13,10 @@ mod server;
 mod sessions;
 mod stdio;
 mod tools;
+mod turns;
 mod unmanaged;
 
-pub use http::{Bearer, Http, is_loopback};
+pub use http::{Encryption, Http, Port, Tls, Tokens, is_loopback};
 pub use managed::Managed;
 pub use serve::{Transport, serve};
 pub use server::{Server, Who};

@@ -4,12 +4,13 @@ use std::io;
 use std::sync::Arc;
 
 use rmcp::service::{ServerInitializeError, serve_server_with_ct};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use super::handler::Shared;
+use super::http::serve_monitor;
 use super::stdio::Stdio;
-use super::{Http, Server};
+use super::{Http, Port, Server};
 use crate::sql::STACK_BYTES;
 
 pub enum Transport {
@@ -17,51 +18,74 @@ pub enum Transport {
     Http(Http),
 }
 
-/// Serves MCP. `ready` is called once signals are handled and clients can connect. Returns when
-/// every call has ended.
-pub fn serve(server: impl Server, transport: Transport, ready: impl FnOnce()) -> io::Result<()> {
-    // One thread speaks the protocol and never blocks; calls run on the blocking pool.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .thread_stack_size(STACK_BYTES)
-        .build()?;
+/// Serves MCP, and on `monitor` the health and the metrics. `ready` is called once signals are
+/// handled and clients can connect. Returns when every call has ended.
+pub fn serve(
+    server: impl Server,
+    transport: Transport,
+    monitor: Option<Port>,
+    ready: impl FnOnce(),
+) -> io::Result<()> {
+    // These threads speak the protocol and never block; calls run on the blocking pool.
+    let mut runtime = match transport {
+        Transport::Stdio => Builder::new_current_thread(),
+        // Writing one caller's large reply must not hold up the rest.
+        Transport::Http(_) => Builder::new_multi_thread(),
+    };
+    let runtime = runtime.enable_all().thread_stack_size(STACK_BYTES).build()?;
     let server: Arc<dyn Server> = Arc::new(server);
-    let result = runtime.block_on(run(Shared::new(Arc::clone(&server)), transport, ready));
-    // Where input is not a pipe, a thread may be stuck reading it.
-    runtime.shutdown_background();
+    let shared = Shared::new(Arc::clone(&server));
+    if let Some(port) = monitor {
+        runtime.spawn(serve_monitor(port, shared.clone()));
+    }
+    let is_stdio = matches!(transport, Transport::Stdio);
+    let result = runtime.block_on(run(shared, transport, ready));
+    // Where input is not a pipe, a thread may be stuck reading it. Any other is waited for, so
+    // that the server, and its log, are closed here.
+    if is_stdio {
+        runtime.shutdown_background();
+    } else {
+        drop(runtime);
+    }
     result
 }
 
 async fn run(shared: Shared, transport: Transport, ready: impl FnOnce()) -> io::Result<()> {
-    let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signal, stop) = (signal(kind)?, stop.clone());
+        let (mut signal, stop, hurry) = (signal(kind)?, shared.stop.clone(), shared.hurry.clone());
         tokio::spawn(async move {
-            signal.recv().await;
-            stop.cancel();
+            while signal.recv().await.is_some() {
+                // The second signal ends the wait for running calls.
+                if stop.is_cancelled() { &hurry } else { &stop }.cancel();
+            }
         });
     }
-    let mut hangups = signal(SignalKind::hangup())?;
-    let (reloaded, stopped) = (shared.clone(), stop.clone());
+    let tls = match &transport {
+        Transport::Stdio => None,
+        Transport::Http(http) => http.tls(),
+    };
+    let (mut hangups, reloaded) = (signal(SignalKind::hangup())?, shared.clone());
     let reloading = tokio::spawn(async move {
-        while let Some(Some(())) = stopped.run_until_cancelled(hangups.recv()).await {
+        while let Some(Some(())) = reloaded.stop.run_until_cancelled(hangups.recv()).await {
+            tls.iter().for_each(|tls| tls.reload());
             reloaded.reload().await;
         }
     });
 
     ready();
     let result = match transport {
-        Transport::Stdio => over_stdio(&shared, &stop).await,
-        Transport::Http(http) => http.serve(&shared, &stop).await,
+        Transport::Stdio => over_stdio(&shared).await,
+        Transport::Http(http) => http.serve(&shared).await,
     };
-    stop.cancel();
-    shared.drain().await;
+    shared.stop.cancel();
+    shared.hurry.cancel();
+    shared.turns.drain().await;
     reloading.await?;
     result
 }
 
-async fn over_stdio(shared: &Shared, stop: &CancellationToken) -> io::Result<()> {
-    match serve_server_with_ct(shared.handler(None), Stdio::open(), stop.clone()).await {
+async fn over_stdio(shared: &Shared) -> io::Result<()> {
+    match serve_server_with_ct(shared.handler(None), Stdio::open(), shared.stop.clone()).await {
         Ok(session) => session.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
             Ok(())

@@ -8,9 +8,9 @@ use rmcp::model::{
     ResourceTemplate, ServerCapabilities, Tool,
 };
 
-use crate::gateway::Call;
+use crate::gateway::{Call, Gateway};
 
-/// The owner of the request's bearer token, if the transport asks for one.
+/// Which of the service's `callers` holds the request's bearer token, if it has any.
 pub type Who<'a> = Option<&'a str>;
 
 /// A server that [`serve`](super::serve) can put on any transport. The listings must be quick. The
@@ -25,6 +25,11 @@ pub trait Server: Send + Sync + 'static {
         None
     }
 
+    /// A managed server's, which knows the callers, their limits and its own health.
+    fn gateway(&self) -> Option<&Gateway> {
+        None
+    }
+
     fn capabilities(&self) -> ServerCapabilities;
 
     /// How often a client that asks for progress is told that its call still runs.
@@ -35,7 +40,7 @@ pub trait Server: Send + Sync + 'static {
     fn tools(&self, who: Who<'_>) -> Vec<Tool>;
 
     /// It runs to its end even if the client goes away, but `call.cancel` then asks it to hurry.
-    fn call(&self, who: Who<'_>, call: &Call) -> CallToolResult;
+    fn call(&self, call: &Call) -> CallToolResult;
 
     fn resources(&self, _who: Who<'_>) -> Vec<Resource> {
         Vec::new()

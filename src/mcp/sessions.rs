@@ -4,8 +4,9 @@ use rmcp::ErrorData;
 use rmcp::model::{Resource, ResourceContents, Tool, object};
 use serde_json::{Value, json};
 
+use super::Who;
 use super::arguments::{Kind, Listing, Parameter};
-use crate::gateway::{Call, Gateway};
+use crate::gateway::{Call, Gateway, Version};
 use crate::session::{DOCUMENTS, Sessions};
 
 const URI_START: &str = "wren://metadata/";
@@ -77,14 +78,15 @@ static TOOLS: [Listing; 5] = [
 ];
 
 /// Those of `own` and of the session tools that Cedar lets the caller use.
-pub fn tools(gateway: &Gateway, own: &[Listing]) -> Vec<Tool> {
-    let open = own.iter().chain(&TOOLS).filter(|tool| gateway.lists_tool(tool.name));
+pub fn tools(version: &Version, own: &[Listing]) -> Vec<Tool> {
+    let open = own.iter().chain(&TOOLS).filter(|tool| version.lists_tool(tool.name));
     open.map(Listing::tool).collect()
 }
 
-pub fn resources(gateway: &Gateway) -> Vec<Resource> {
-    let open = DOCUMENTS.iter().filter(|it| gateway.lists(it.needs));
-    let open = open.filter(|_| gateway.lists_tool("read_metadata"));
+pub fn resources(gateway: &Gateway, who: Who<'_>) -> Vec<Resource> {
+    let Some(version) = gateway.version_for(who) else { return Vec::new() };
+    let open = DOCUMENTS.iter().filter(|it| version.lists(it.needs));
+    let open = open.filter(|_| version.lists_tool("read_metadata"));
     let resource = |id| Resource::new(format!("{URI_START}{id}"), id).with_mime_type(MIME_TYPE);
     open.map(|document| resource(document.id)).collect()
 }
@@ -93,11 +95,13 @@ pub fn resources(gateway: &Gateway) -> Vec<Resource> {
 pub fn read<M>(
     gateway: &Gateway,
     sessions: &Sessions<M>,
+    who: Who<'_>,
     uri: &str,
 ) -> Result<ResourceContents, ErrorData> {
     let unknown = || ErrorData::resource_not_found("there is no such resource for you", None);
     let id = uri.strip_prefix(URI_START).ok_or_else(unknown)?;
-    let call = Call::new("read_metadata", object(json!({ "documents": [id] })));
+    let mut call = Call::new("read_metadata", object(json!({ "documents": [id] })));
+    call.caller = who.map(Into::into);
     let reply = sessions.call(gateway, &call).ok_or_else(unknown)?;
     if let Some(refusal) = reply.refusal() {
         return Err(ErrorData::resource_not_found(refusal.hint.clone(), None));

@@ -5,7 +5,7 @@ use rmcp::model::{Tool, object};
 use super::arguments::{Arguments, Invalid, Kind, Listing, Parameter, QUERY_CUBE, ROW_LIMIT, SQL};
 use super::describing::{self, Describing, Library};
 use super::sessions::{CAPABILITY, REQUEST_ID, REVISION, SESSION_ID, in_session};
-use crate::gateway::{Answer, Call, Gateway, Refusal, Reply, Task};
+use crate::gateway::{Answer, Call, Gateway, Refusal, Reply, Task, Version};
 use crate::policy::Documents;
 
 /// A tool that takes a statement through the pipeline.
@@ -68,11 +68,11 @@ static TOOLS: [Definition; 4] = [
 ];
 
 /// The tools that Cedar and the exposure let the caller see.
-pub fn listed(gateway: &Gateway) -> Vec<Tool> {
+pub fn listed(version: &Version) -> Vec<Tool> {
     let all = TOOLS.iter().map(|tool| (&tool.listing, tool.needs));
     let all = all.chain(describing::TOOLS.iter().map(|tool| (&tool.listing, tool.needs)));
-    let open = all.filter(|(it, needs)| gateway.lists_tool(it.name) && gateway.lists(*needs));
-    let dialect = gateway.version().checker().catalog().dialect();
+    let open = all.filter(|(it, needs)| version.lists_tool(it.name) && version.lists(*needs));
+    let dialect = version.checker().catalog().dialect();
     let name_dialect = |mut tool: Tool| {
         let named = |text: &str| text.replace("SQL query", &format!("{dialect} query")).into();
         tool.description = tool.description.as_deref().map(named);

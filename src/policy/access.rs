@@ -114,6 +114,7 @@ mod tests {
 
     use super::*;
     use crate::policy::Role;
+    use crate::project::{Caller, Scalar};
 
     const PERMIT: &str = r#"@id("all") permit (principal, action, resource);"#;
 
@@ -121,7 +122,14 @@ mod tests {
         let files = texts.iter().zip(["a", "b"]);
         let files =
             files.map(|(text, name)| CedarFile::parse(name, Path::new(name), text).unwrap());
-        let (caller, project, session) = ("Ann".into(), "shop".into(), "direct".into());
+        let properties = vec![
+            ("Region".into(), Scalar::Text("North".into())),
+            ("level".into(), Scalar::Number("3".into())),
+            ("share".into(), Scalar::Number("0.5".into())),
+            ("staff".into(), Scalar::Bool(true)),
+        ];
+        let caller = Caller { groups: vec!["Sales".into()], properties, ..Caller::bare("Ann") };
+        let (caller, project, session) = (Arc::new(caller), "shop".into(), "direct".into());
         Access::new(files.collect(), Principal { caller, project, role: Role::Planner, session })
     }
 
@@ -156,6 +164,10 @@ mod tests {
         ) when {
             principal.caller == "Ann" && principal.project == "shop" && principal.epoch == 1 &&
             principal.role == "planner" && principal.session == "direct" &&
+            principal.groups == ["Sales"] && !principal.numbers.hasTag("share") &&
+            principal.hasTag("region") && principal.getTag("region") == "North" &&
+            principal.hasTag("staff") && principal.getTag("staff") == "true" &&
+            principal.numbers.hasTag("level") && principal.numbers.getTag("level") > 2 &&
             resource.project == "shop" && resource.kind == "tool" && resource.name == "run_sql" &&
             resource.columns.isEmpty() && resource.recipient == ""
         };"#;

@@ -50,7 +50,10 @@ impl CedarFile {
         }
         for name in policies.policies().flat_map(names_in_upper_case) {
             let fault = whole_file(format!("`{name}` would never match"));
-            faults.push(fault.with_help("names of models and columns reach Cedar in lower case"));
+            faults
+                .push(fault.with_help(
+                    "names of models, columns and properties reach Cedar in lower case",
+                ));
         }
         let warnings = result.validation_warnings().map(|it| locate(path, text, it)).collect();
         faults.or(Self { label: label.into(), policies, warnings, named_columns: OnceLock::new() })
@@ -113,8 +116,8 @@ fn locate(path: &Path, text: &str, error: &dyn Diagnostic) -> Fault {
     Fault { help, ..Fault::new(place, error.to_string()) }
 }
 
-/// Names that a policy compares with the resource and that are not in lower case. They would
-/// match nothing, and so switch a `forbid` off without a word.
+/// Names of resources and properties in a policy that are not in lower case. They would match
+/// nothing, and so switch a `forbid` off without a word.
 fn names_in_upper_case(policy: &Policy) -> Vec<String> {
     let mut names = Vec::new();
     let resources = policy.entity_literals().into_iter();
@@ -143,6 +146,7 @@ fn collect_names(node: &Value, is_compared: bool, names: &mut Vec<String>) {
                     ("Value" | "Literal", Value::String(name)) if is_compared => {
                         names.push(name.clone());
                     }
+                    ("hasTag" | "getTag", _) => collect_names(field, true, names),
                     _ => collect_names(field, is_compared, names),
                 }
             }
@@ -182,6 +186,7 @@ mod tests {
             r#"resource.columns.contains("Cost")"#,
             r#"resource.columns.containsAny(["id", "Cost"])"#,
             r#""Cost" == resource.name"#,
+            r#"principal.hasTag("Region")"#,
             r#"resource.name like "Cost*""#,
             r#"resource == Service::Resource::"query:Cost""#,
         ] {

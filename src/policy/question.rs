@@ -1,7 +1,7 @@
 //! What Cedar is asked, in the vocabulary of `policies/schema.cedarschema`.
 
-use std::collections::{HashMap, HashSet};
 use std::error::Error;
+use std::sync::Arc;
 
 use cedar_policy::{
     Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request,
@@ -9,12 +9,12 @@ use cedar_policy::{
 };
 use smol_str::StrExt;
 
-use crate::project::{Model, Name};
+use crate::project::{Caller, Model, Name, Scalar};
 
 /// Who asks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Principal {
-    pub caller: Name,
+    pub caller: Arc<Caller>,
     pub project: Name,
     pub role: Role,
     /// A session's id, [`Self::DIRECT`] or [`Self::DISCOVERY`].
@@ -105,15 +105,25 @@ impl Question {
             (Role::Worker, _) | (Role::Asker, EXECUTE_QUERY) => "worker",
             (Role::Planner | Role::Asker, _) => "planner",
         };
+        let Caller { id, groups, properties, .. } = &*who.caller;
+        let tags = properties.iter().map(|(name, value)| (name.to_lowercase(), value));
+        let whole = tags.clone().filter_map(|(name, value)| match value {
+            Scalar::Number(digits) => Some((name, Value::new_long(digits.parse().ok()?))),
+            Scalar::Bool(_) | Scalar::Text(_) => None,
+        });
+        let numbers = entity(uid("Service::Numbers", id)?, [], whole)?;
         let principal = entity(
-            uid("Service::Principal", &who.caller)?,
+            uid("Service::Principal", id)?,
             [
-                ("caller", text(&who.caller)),
+                ("caller", text(id)),
+                ("groups", Value::new_set(groups.iter().map(|group| text(group)))),
+                ("numbers", Value::new_entity_uid(numbers.uid())),
                 ("project", text(&who.project)),
                 ("role", text(role)),
                 ("session", text(&who.session)),
                 ("epoch", Value::new_long(1)),
             ],
+            tags.map(|(name, value)| (name, text(&value.to_string()))),
         )?;
         let resource = entity(
             uid("Service::Resource", &format!("{}:{}", self.kind, self.name))?,
@@ -122,13 +132,14 @@ impl Question {
                 ("kind", text(self.kind)),
                 ("name", text(&self.name)),
                 ("columns", Value::new_set(self.columns.iter().map(|column| text(column)))),
-                ("recipient", text(if self.action == RECEIVE_ANSWER { &who.caller } else { "" })),
+                ("recipient", text(if self.action == RECEIVE_ANSWER { id } else { "" })),
             ],
+            [],
         )?;
         let action = uid("Service::Action", self.action)?;
         let request =
             Request::new(principal.uid(), action, resource.uid(), Context::empty(), None)?;
-        Ok((request, Entities::from_entities([principal, resource], None)?))
+        Ok((request, Entities::from_entities([principal, numbers, resource], None)?))
     }
 }
 
@@ -140,7 +151,11 @@ fn uid(type_name: &str, id: &str) -> Result<EntityUid, Box<dyn Error>> {
     Ok(EntityUid::from_type_name_and_id(type_name, EntityId::new(id)))
 }
 
-fn entity(uid: EntityUid, attributes: [(&str, Value); 5]) -> Result<Entity, Box<dyn Error>> {
-    let attributes = HashMap::from(attributes.map(|(name, value)| (name.to_owned(), value)));
-    Ok(Entity::new(uid, attributes, HashSet::new())?)
+fn entity(
+    uid: EntityUid,
+    attributes: impl IntoIterator<Item = (&'static str, Value)>,
+    tags: impl IntoIterator<Item = (String, Value)>,
+) -> Result<Entity, Box<dyn Error>> {
+    let attributes = attributes.into_iter().map(|(name, value)| (name.to_owned(), value));
+    Ok(Entity::new_with_tags(uid, attributes, [], tags)?)
 }

@@ -48,7 +48,8 @@ pub use rule::{
 };
 pub use server::{Credential, Encryption, Postgres, Secret, Tls, Trino, Verify};
 pub use service::{
-    Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service,
+    Caller, Execution, Limits, NewCaller, PolicyFile, Preset, PrivateModel, Selection, Service,
+    Token, Traffic,
 };
 pub use store::NewQuery;
 pub use text::{Fingerprint, read_text};

@@ -101,6 +101,21 @@ pub enum Scalar {
     Text(Name),
 }
 
+impl Scalar {
+    /// Readers of JSON take a number as a double, so one that this would change stays text.
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Bool(truth) => (*truth).into(),
+            Self::Text(text) => text.as_str().into(),
+            Self::Number(digits) => {
+                let survives = |it: f64| ryu_js::Buffer::new().format(it) == digits.as_str();
+                let number = digits.parse().ok().filter(|_| digits.parse().is_ok_and(survives));
+                number.unwrap_or_else(|| digits.as_str().into())
+            }
+        }
+    }
+}
+
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

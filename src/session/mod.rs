@@ -35,14 +35,17 @@ impl<M> Sessions<M> {
     }
 
     /// The caller's sessions. The first call after a reload ends those from before it.
-    pub fn desk(&self, version: &Version, caller: &str) -> Result<Arc<Desk<M>>, Refusal> {
-        let mut desks = self.desks.lock();
+    pub fn desk(&self, version: &Version) -> Result<Arc<Desk<M>>, Refusal> {
+        let (caller, mut desks) = (version.caller_id(), self.desks.lock());
         match desks.get(caller) {
             Some(desk) if desk.loaded_at == version.loaded_at() => Ok(Arc::clone(desk)),
             Some(desk) if desk.loaded_at > version.loaded_at() => Err(reloaded()),
             previous => {
                 let desk = Arc::new(Desk::new(version, previous.map(Arc::as_ref)));
                 desks.insert(caller.into(), Arc::clone(&desk));
+                // Nobody will come back for those of a caller that a reload has removed.
+                let policies = version.checker().policies();
+                desks.retain(|id, it| it.loaded_at >= desk.loaded_at || policies.knows(id));
                 Ok(desk)
             }
         }

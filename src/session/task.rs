@@ -62,7 +62,7 @@ impl<M> Sessions<M> {
         let mut progress = Progress { seat: None, changes: None };
         let reply = gateway.attend(call, shape, |visit| {
             let TaskRequest { ticket, capability, arguments } = TaskRequest::of(call)?;
-            let desk = self.desk(visit.version(), visit.caller_id())?;
+            let desk = self.desk(visit.version())?;
             let mut session = Arc::clone(&desk.direct);
             if let Some(ticket) = &ticket {
                 session = desk.find(&ticket.session_id)?;

@@ -54,9 +54,11 @@ impl<M> Sessions<M> {
             "get_evidence" => Self::get_evidence,
             _ => return None,
         };
-        Some(gateway.attend(call, Shape::Wrapped, |visit| {
-            work(self, visit, &*self.desk(visit.version(), visit.caller_id())?)
-        }))
+        Some(
+            gateway.attend(call, Shape::Wrapped, |visit| {
+                work(self, visit, &*self.desk(visit.version())?)
+            }),
+        )
     }
 
     fn capabilities(&self, visit: &mut Visit<'_>, desk: &Desk<M>) -> Result<Answer, Refusal> {

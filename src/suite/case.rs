@@ -129,7 +129,9 @@ impl Case {
     /// Points at this case for a preset that it names and the service lacks.
     pub(super) fn blame(&self, cause: Faults) -> Faults {
         let moved = cause.0.into_iter().map(|fault| match fault.code {
-            Some("unknown_policy_preset") => Fault { place: self.place.clone(), ..fault },
+            Some("unknown_policy_preset" | "unknown_caller") => {
+                Fault { place: self.place.clone(), ..fault }
+            }
             _ => fault,
         });
         Faults(moved.collect())

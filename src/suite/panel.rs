@@ -22,31 +22,27 @@ pub struct Panel {
 }
 
 struct Seat {
-    checker: Arc<Checker>,
+    checker: Checker,
     caller: Caller,
 }
 
 impl Seat {
-    fn new(checker: Arc<Checker>, asker: &Asker) -> Self {
+    fn new(checker: &Checker, asker: &Asker) -> Result<Self, Fault> {
         let role = if asker.worker { Role::Worker } else { Role::Planner };
-        Self { caller: checker.caller_named(asker.caller.as_deref(), role), checker }
+        let checker = checker.for_caller(asker.caller.as_deref(), asker.preset.is_some())?;
+        Ok(Self { caller: checker.direct(role), checker })
     }
 }
 
 impl Panel {
-    /// `preset` is for the statements that name none.
+    /// `preset` is for the statements that name none, and whose callers have none.
     pub fn load(subject: Subject, preset: Option<&str>) -> Result<Self, Faults> {
-        let usual = Seat::new(Arc::new(subject.checker(preset)?), &Asker::default());
+        let usual = Seat::new(&subject.checker(preset)?, &Asker::default())?;
         Ok(Self { subject, usual, by_preset: HashMap::default(), seats: HashMap::default() })
     }
 
     pub fn checker(&self) -> &Checker {
         &self.usual.checker
-    }
-
-    /// The name of the service's own caller.
-    pub(super) fn caller(&self) -> &str {
-        self.usual.caller.id()
     }
 
     /// The ids of the operator's Cedar policies, those of every preset included.
@@ -64,11 +60,9 @@ impl Panel {
     /// Prepares to judge for `asker`.
     pub(super) fn seat(&mut self, asker: &Asker) -> Result<(), Faults> {
         if !self.seats.contains_key(asker) {
-            let checker = match &asker.preset {
-                Some(preset) => self.under(preset)?,
-                None => Arc::clone(&self.usual.checker),
-            };
-            self.seats.insert(asker.clone(), Seat::new(checker, asker));
+            let other = asker.preset.as_ref().map(|preset| self.under(preset)).transpose()?;
+            let seat = Seat::new(other.as_deref().unwrap_or(&self.usual.checker), asker)?;
+            self.seats.insert(asker.clone(), seat);
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use smol_str::format_smolstr;
 use super::{Asker, Case, Panel, Verdict};
 use crate::audit::{self, Event, Filter, Listed, Reader, kind};
 use crate::gateway::{Judgement, Ruling};
+use crate::policy::Policies;
 use crate::project::{Fault, Name, Place, to_yaml};
 
 /// The start of the tool's name in a record of the agent service's worker.
@@ -48,6 +49,8 @@ pub enum Skipped {
     NoStatement,
     /// It ended for a cause other than steps 1 to 4, or its caller set a rule aside.
     NoVerdict,
+    /// The service no longer has its caller.
+    UnknownCaller,
 }
 
 /// What a record says of a statement.
@@ -72,7 +75,7 @@ impl Replay {
         let (mut replay, mut distinct) = (Self::default(), IndexMap::new());
         for listed in log.search(filter) {
             let listed = listed?;
-            match recorded(&listed, panel.caller(), &presets) {
+            match recorded(&listed, panel.checker().policies(), &presets) {
                 Ok(Some(statement)) => distinct.entry(statement).or_insert((listed.seq, 0)).1 += 1,
                 Ok(None) => {}
                 Err(cause) => *replay.skipped.entry(cause).or_default() += 1,
@@ -120,11 +123,12 @@ impl Replayed {
 
 /// By loaded version, the preset that it ran under, where that is not the default one now.
 fn presets(panel: &mut Panel, log: &Reader) -> Result<HashMap<String, Name>, audit::Error> {
-    let mut presets = HashMap::default();
+    let (mut presets, usual) =
+        (HashMap::default(), panel.checker().policies().under_usual_preset());
     for listed in log.search(&Filter { kind: Some(kind::LOADED.into()), ..Filter::default() }) {
         let Some(Event::Loaded { version, preset, .. }) = listed?.service_event() else { continue };
         let asker = Asker { preset: Some(preset.as_str().into()), ..Asker::default() };
-        if preset != panel.checker().policies().preset() && panel.seat(&asker).is_ok() {
+        if preset != usual.preset() && panel.seat(&asker).is_ok() {
             presets.insert(version, preset.into());
         }
     }
@@ -134,7 +138,7 @@ fn presets(panel: &mut Panel, log: &Reader) -> Result<HashMap<String, Name>, aud
 /// `None` for a record that is not a request.
 fn recorded(
     listed: &Listed,
-    usual_caller: &str,
+    usual: &Policies,
     presets: &HashMap<String, Name>,
 ) -> Result<Option<Seen>, Skipped> {
     let Some(facts) = &listed.facts else {
@@ -149,9 +153,12 @@ fn recorded(
     let ruling = Ruling::on_record(facts).filter(|_| !is_overridden).ok_or(Skipped::NoVerdict)?;
 
     let worker = facts.tool.starts_with(WORKER);
+    // A caller's own preset is part of what may have changed, so the present one counts.
+    let now = usual.for_caller(&facts.caller.id).map_err(|_| Skipped::UnknownCaller)?;
+    let has_own_preset = now.caller().preset.is_some() || facts.caller.preset.is_some();
     let asker = Asker {
-        caller: (facts.caller.id != usual_caller).then(|| facts.caller.id.as_str().into()),
-        preset: presets.get(&facts.version).cloned(),
+        caller: (facts.caller.id != usual.caller().id).then(|| facts.caller.id.as_str().into()),
+        preset: presets.get(&facts.version).filter(|_| !has_own_preset).cloned(),
         tool: (!worker && facts.tool != Judgement::TOOL).then(|| facts.tool.as_str().into()),
         worker,
     };

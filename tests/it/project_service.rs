@@ -106,7 +106,7 @@ callers:
         values,
         [Scalar::Text("NO".into()), Scalar::Text("007".into()), Scalar::Number("3".into())]
     );
-    assert_eq!(service.callers[0].token_sha256, Some([1; 32]));
+    assert_eq!(service.callers[0].token_sha256, Some(wren::project::Token([1; 32])));
 }
 
 #[test]

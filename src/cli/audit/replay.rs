@@ -93,6 +93,7 @@ fn words(cause: Skipped) -> &'static str {
         Skipped::Erased => "the text is erased",
         Skipped::Unreadable => "the record is malformed",
         Skipped::NoStatement => "no SQL",
+        Skipped::UnknownCaller => "the service no longer has the caller",
         Skipped::NoVerdict => "no verdict of the policy and the rules to compare with",
     }
 }

@@ -49,7 +49,7 @@ impl Server for Unmanaged {
         tools::listed(self.mode)
     }
 
-    fn call(&self, _: Who<'_>, call: &Call) -> CallToolResult {
+    fn call(&self, call: &Call) -> CallToolResult {
         let failure = match tools::call(&self.live, self.mode, call) {
             Some(Ok(result)) => return result,
             Some(Err(error)) => format!("Error executing tool {}: {error}", call.tool),

@@ -1,10 +1,14 @@
 //! `service.yml`: who is served, under which policy, and from which data.
 
+mod callers;
 mod read;
+mod token;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
+pub use self::callers::NewCaller;
+pub use self::token::Token;
 use super::fault::Findings;
 use super::yaml::Document;
 use super::{
@@ -74,15 +78,30 @@ pub struct PrivateModel {
     pub credential_env: Name,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Caller {
     pub id: Name,
-    pub token_sha256: Option<[u8; 32]>,
+    pub token_sha256: Option<Token>,
     pub groups: Vec<Name>,
     /// One of [`Service::presets`].
     pub preset: Option<Name>,
     /// Values for the properties of access rules, whose names ignore case.
     pub properties: Vec<(Name, Scalar)>,
+}
+
+impl Caller {
+    /// The code of [`Self::unknown`].
+    pub const UNKNOWN: &str = "unknown_caller";
+
+    pub fn unknown(place: Place, id: &str) -> Fault {
+        let fault = Fault::new(place, format!("there is no caller `{id}`"));
+        fault.with_code(Self::UNKNOWN).with_help("`wren caller list` names them all")
+    }
+
+    /// One of whom nothing is known but the id.
+    pub fn bare(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
 }
 
 /// Settings of one task of the agent service. `None` leaves the choice to the worker.
@@ -121,13 +140,47 @@ impl Default for Execution {
 pub struct Limits {
     pub query_timeout: Option<Duration>,
     pub memory_mb: Option<u64>,
+    pub traffic: Traffic,
+}
+
+/// Bounds on what arrives over HTTP. The first three hold for each of `callers`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Traffic {
+    pub calls_per_minute: u32,
+    pub concurrent_calls: usize,
+    pub queued_calls: usize,
+    /// The calls of all callers that may wait.
+    pub queue: usize,
+    pub request_bytes: usize,
+    /// How long calls get to end after `SIGTERM`.
+    pub drain: Duration,
+}
+
+impl Default for Traffic {
+    fn default() -> Self {
+        Self {
+            calls_per_minute: 6000,
+            // Half of a database's default pool, so that one caller cannot hold all of it.
+            concurrent_calls: 8,
+            queued_calls: 128,
+            queue: 1024,
+            // The longest statement fits even with every character escaped.
+            request_bytes: 2 << 20,
+            // Within the 30 seconds that Kubernetes allows by default.
+            drain: Duration::from_secs(20),
+        }
+    }
 }
 
 impl Service {
     /// Reads the service file and the policies that it names.
     pub fn load(path: &Path) -> Result<Self, Faults> {
         let (text, file) = read_text(path).map_err(|fault| fault.with_code(read::INVALID))?;
-        let document = Document::parse(&text, &Place::file(path))
+        Self::parse(&text, file)
+    }
+
+    fn parse(text: &str, file: Fingerprint) -> Result<Self, Faults> {
+        let document = Document::parse(text, &Place::file(&file.path))
             .map_err(|fault| fault.with_code(read::INVALID))?;
         Findings::gather(|findings| read::service(document.root(findings), file))
     }

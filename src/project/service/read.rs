@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::{Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service};
+use super::{
+    Caller, Execution, Limits, PolicyFile, Preset, PrivateModel, Selection, Service, Token, Traffic,
+};
 use crate::project::yaml::{Fields, Item, Resolved, decimal};
 use crate::project::{Fingerprint, Name, Profile, Scalar, read_text, text};
 
@@ -218,9 +220,26 @@ fn limits(item: Item) -> Option<Limits> {
     let limits = Limits {
         query_timeout: integer("query_timeout_ms", 1..=A_DAY_MS).map(Duration::from_millis),
         memory_mb: integer("memory_mb", 16..=16_777_216),
+        traffic: traffic(&mut fields),
     };
     fields.refuse_others();
     Some(limits)
+}
+
+fn traffic(limits: &mut Fields) -> Traffic {
+    let usual = Traffic::default();
+    let mut integer = |key, range| limits.get(key).and_then(|item| item.integer::<u32>(range));
+    let calls_per_minute = integer("calls_per_minute", 1..=10_000_000);
+    let drain = integer("drain_ms", 0..=3_600_000).map(|it| Duration::from_millis(it.into()));
+    let mut count = |key, range| integer(key, range).map(|count| count as usize);
+    Traffic {
+        calls_per_minute: calls_per_minute.unwrap_or(usual.calls_per_minute),
+        concurrent_calls: count("concurrent_calls", 1..=64).unwrap_or(usual.concurrent_calls),
+        queued_calls: count("queued_calls", 0..=10_000).unwrap_or(usual.queued_calls),
+        queue: count("queue", 0..=100_000).unwrap_or(usual.queue),
+        request_bytes: count("request_kb", 4..=4096).map_or(usual.request_bytes, |kb| kb << 10),
+        drain: drain.unwrap_or(usual.drain),
+    }
 }
 
 fn callers(service: &mut Fields, presets: &[Preset]) -> Vec<Caller> {
@@ -229,7 +248,7 @@ fn callers(service: &mut Fields, presets: &[Preset]) -> Vec<Caller> {
         let mut fields = item.fields()?;
         let id = fields.require("id").and_then(Item::name);
         let token_sha256 = fields.get("token_sha256").and_then(|item| {
-            let digest = hex::FromHex::from_hex(item.text()?).ok();
+            let digest = hex::FromHex::from_hex(item.text()?).ok().map(Token);
             digest.or_else(|| item.must_be("64 hexadecimal digits, not the token itself"))
         });
         let groups = fields.one_or_many("groups").filter_map(Item::name).collect();

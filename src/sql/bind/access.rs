@@ -6,7 +6,9 @@ use sqlparser::ast;
 
 use super::scope::Table;
 use super::{Author, Binder};
-use crate::project::{AccessOperator, ColumnAccess, ColumnRef, ModelId, Name, Property, ViewId};
+use crate::project::{
+    AccessOperator, Caller, ColumnAccess, ColumnRef, ModelId, Name, Property, Scalar, ViewId,
+};
 use crate::sql::catalog::{Definition, unbracketed};
 use crate::sql::parse::parse_expression;
 use crate::sql::plan::{Expr, Literal, Op, RelId};
@@ -22,6 +24,15 @@ pub struct Properties {
 impl Properties {
     pub fn new(values: Vec<(Name, Literal)>) -> Self {
         Self { values, unrestricted: false }
+    }
+
+    pub fn of(caller: &Caller) -> Self {
+        let literal = |value: &Scalar| match value.clone() {
+            Scalar::Bool(truth) => Literal::Bool(truth),
+            Scalar::Number(digits) => Literal::Number(digits),
+            Scalar::Text(text) => Literal::Text(text),
+        };
+        Self::new(caller.properties.iter().map(|(name, it)| (name.clone(), literal(it))).collect())
     }
 
     /// Sets the access rules aside, for plans that are analysed and never run.
