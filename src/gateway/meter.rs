@@ -18,14 +18,14 @@ pub struct Meter {
     audit_writes: Histogram,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Ending {
     tool: String,
     status: String,
     code: &'static str,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Tool {
     tool: String,
 }

@@ -71,7 +71,7 @@ impl Task<'_> {
     }
 
     fn caller_id(&self) -> Option<&str> {
-        Some(&self.admitted.caller().access.principal().caller)
+        Some(self.admitted.caller().id())
     }
 
     fn evidence<'t>(&'t self, statement: &'t Compliant) -> Evidence<'t> {

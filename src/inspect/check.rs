@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::callers::missing_properties;
 use super::consumers::consumer;
 use super::{Report, Severity};
 use crate::gateway::{Caller, Checker, Judgement, Refusal, Subject, Trace};
@@ -56,6 +57,7 @@ fn check_service(subject: &Subject, service: &Service, checker: &Checker, report
     for faults in [service.audit_folder(project).err(), service.audit_copy(project).err()] {
         report.add_all(Severity::Fault, faults.unwrap_or_default());
     }
+    report.add_all(Severity::Warning, Faults(missing_properties(project, service)));
     // The profile and its secrets may be only where the server runs.
     let connection = service.connection(project, subject.profile.as_deref());
     report.add_all(Severity::Warning, connection.err().unwrap_or_default());
@@ -65,6 +67,10 @@ fn admitted_caller(service: &Service, checker: &Checker, report: &mut Report) ->
     let caller = checker.caller(Principal::DIRECT);
     if checker.admit(&caller, Judgement::TOOL, &mut Trace::default()).is_ok() {
         return Some(caller);
+    }
+    // Where others are served, the service's own caller may be meant to have no rights.
+    if service.callers.iter().any(|other| other.id != caller.id()) {
+        return None;
     }
     let message = format!("the policy lets `{}` run no statement", caller.id());
     let help = "`wren explain 'SELECT 1'` names the policy that decides";

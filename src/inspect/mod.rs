@@ -1,6 +1,7 @@
 //! What an administrator can ask of a project: what is wrong with it, why a statement gets its
 //! verdict, and where a column comes from. None of it passes the exposure filter.
 
+mod callers;
 mod check;
 mod consumers;
 mod data;

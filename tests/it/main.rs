@@ -2,6 +2,7 @@
 #![cfg(test)]
 mod agent;
 mod audit;
+mod callers;
 mod cli;
 mod demo;
 mod dialects;

@@ -37,6 +37,7 @@ impl Tls {
     }
 }
 
+#[expect(deprecated, reason = "the other provider needs a long C build")]
 fn read(certificate: &Path, key: &Path) -> Result<TlsAcceptor, Fault> {
     let chain = in_pem(certificate, "certificate", |text| {
         let chain: Vec<_> = CertificateDer::pem_slice_iter(text).collect::<Result<_, _>>()?;

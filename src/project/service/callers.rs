@@ -210,7 +210,8 @@ impl<'a> Outline<'a> {
         let Some(((_, list), &start)) = self.list.zip(self.items.get(index)) else { return vec![] };
         if !self.after(list).starts_with('[') {
             let lines = self.block_item(start);
-            return Vec::from([lines.start.saturating_sub(1)..lines.end]);
+            let with_its_line_break = lines.start.saturating_sub(1)..lines.end;
+            return vec![with_its_line_break];
         }
         let before = self.text.get(..start).unwrap_or_default().trim_end();
         let ends = self.after(start).match_indices('}').map(|(at, _)| start + at + 1);
