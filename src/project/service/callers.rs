@@ -200,7 +200,8 @@ impl<'a> Outline<'a> {
         }
         // The value is nothing, `null` or `[]`. A comment after it stays on its line.
         let line = self.after(key).lines().next().unwrap_or_default();
-        let comment = line.find(" #").and_then(|at| line.get(at..)).unwrap_or_default();
+        let code = line.split(" #").next().unwrap_or_default().trim_end();
+        let comment = line.strip_prefix(code).unwrap_or_default();
         let new = format!("{KEY}:{comment}{}", block(self.indent(key) + 2)?);
         Ok((self.spliced(key..key + line.len(), &new), 0))
     }

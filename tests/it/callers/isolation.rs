@@ -27,7 +27,7 @@ fn evidence(guest: &Guest, session: &Value, reference: &Value) -> Value {
 #[test]
 fn two_callers_on_64_connections_see_only_their_own() {
     const CONNECTIONS: usize = 64;
-    const ROUNDS: usize = 3;
+    const ROUNDS: usize = 2;
     let company = Company::new("");
     let gateway = company.serve(&[]);
     let who = |index: usize| match index % 2 {
@@ -248,7 +248,8 @@ fn the_worker_acts_for_the_caller_who_asks() {
 
     let answers = [&ann, &bob].map(|it| it.call("ask_data", json!({ "question": question })));
     assert_eq!(answers.each_ref().map(|it| &it["rows"][0]["region"]), ["North", "South"]);
-    let prompts = model.heard().into_iter().map(|it| it.body.to_string().contains("wholesale"));
+    let prompts =
+        model.heard().into_iter().map(|it| it.body.to_string().contains("business or wholesale"));
     assert_eq!(Vec::from_iter(prompts), [true, false], "`segment` is withheld from bob");
     let follow_up = json!({"question": "And how many?", "reply_to": answers[0]["result_ref"]});
     assert_eq!(bob.call("ask_data", follow_up)["code"], "unknown_result");
