@@ -72,7 +72,7 @@ fn two_callers_on_64_connections_see_only_their_own() {
                 guest.call("run_sql", in_session(session, round, REGIONS)),
                 evidence(guest, session, reference),
             );
-            [&task, &kept].map(holds_own_rows);
+            [&task, &kept].into_iter().for_each(holds_own_rows);
 
             // The very request that the other's session would replay.
             let replayed = guest.call("run_sql", in_session(their_session, 0, REGIONS));
