@@ -17,7 +17,7 @@ use wren::sql::quote_text;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const QUERY: &str = "SELECT channel, count(*) AS sales, sum(amount) AS revenue \
-    FROM completed_sales GROUP BY channel ORDER BY channel";
+    FROM orders WHERE NOT is_test GROUP BY channel ORDER BY channel";
 
 struct Case<'a> {
     title: &'a str,
