@@ -95,7 +95,12 @@ impl Context {
             let Hit { item_name, model_name, text, .. } = item;
             format!("{item_name} {item_name} {model_name} {text}")
         });
-        let ranked = Index::new(texts).rank(&question).into_iter().take(limit);
+        // A relationship's text is little but the names of its models, which should come first.
+        let weighed = Index::new(texts).rank(&question).into_iter().map(|(at, score)| {
+            let item_type = items.get(at).and_then(|item| Some(item.as_ref()?.item_type));
+            (at, if item_type == Some(ItemType::Relationship) { score / 2.0 } else { score })
+        });
+        let ranked = best_first(weighed).into_iter().take(limit);
         let hits =
             ranked.filter_map(|(at, score)| Some(Hit { score, ..items.get_mut(at)?.take()? }));
         hits.map(|hit| Hit { text: self.abridged(&hit, &question).unwrap_or(hit.text), ..hit })

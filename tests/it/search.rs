@@ -170,5 +170,6 @@ fn a_search_keeps_to_its_filter() {
     assert_eq!(found("monthly fee", Some(ItemType::Model), None), ["subscriptions/subscriptions"]);
     assert_eq!(found("member", Some(ItemType::Column), Some("tbl_0417")), ["tbl_0417/member_id"]);
     assert_eq!(found("churn", Some(ItemType::Note), None), ["/knowledge/glossary/churn.md"]);
+    assert_eq!(found("harbours", None, None), ["harbours/harbours"]);
     assert_eq!(found("zebra", None, None), [""; 0]);
 }
