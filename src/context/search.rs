@@ -91,12 +91,12 @@ impl Context {
         let wanted = |item: &Hit| filter.item_type.is_none_or(|wanted| wanted == item.item_type);
         let mut items: Vec<_> = items.into_iter().filter(wanted).map(Some).collect();
         // Scores from different indexes do not compare, so the candidates are ranked once more.
-        let texts = items.iter().flatten().map(|item| {
-            let Hit { item_name, model_name, text, .. } = item;
-            format!("{item_name} {item_name} {model_name} {text}")
-        });
+        let all = items.iter().flatten();
+        let names = Index::new(all.clone().map(|item| item.item_name.to_string())).rank(&question);
+        let texts = Index::new(all.map(|item| format!("{} {}", item.model_name, item.text)));
+        let scores = summed(items.len(), names.into_iter().chain(texts.rank(&question)));
         // A relationship's text is little but the names of its models, which should come first.
-        let weighed = Index::new(texts).rank(&question).into_iter().map(|(at, score)| {
+        let weighed = scores.into_iter().map(|(at, score)| {
             let item_type = items.get(at).and_then(|item| Some(item.as_ref()?.item_type));
             (at, if item_type == Some(ItemType::Relationship) { score / 2.0 } else { score })
         });
