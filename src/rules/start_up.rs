@@ -74,13 +74,11 @@ fn second_models(catalog: &Catalog, lineage: &Lineage, column: ColumnRef) -> Vec
         Some(table) => vec![table],
         None => lineage.sources(column).into_iter().map(|(table, _)| table).collect(),
     };
-    let reads = |model: ModelId, table: &PhysicalTable| match catalog.table(model) {
-        Some(own) => own.may_be(table),
-        None => catalog.mentions(model, table),
-    };
     let models = (0..catalog.project().models.len()).map(ModelId);
     models
-        .filter(|model| *model != column.model && tables.iter().any(|table| reads(*model, table)))
+        .filter(|model| {
+            *model != column.model && tables.iter().any(|table| catalog.may_read(*model, table))
+        })
         .collect()
 }
 

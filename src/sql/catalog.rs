@@ -121,6 +121,11 @@ impl Catalog {
         }
     }
 
+    /// Whether a model may take its rows from a table.
+    pub fn may_read(&self, model: ModelId, table: &PhysicalTable) -> bool {
+        self.table(model).map_or_else(|| self.mentions(model, table), |own| own.may_be(table))
+    }
+
     /// Whether a model's `ref_sql` so much as mentions a table. It need not parse.
     pub fn mentions(&self, model: ModelId, table: &PhysicalTable) -> bool {
         let Some(Rows::Sql { text, files, .. }) = self.rows(model) else { return false };

@@ -1,6 +1,8 @@
 //! What belongs to one caller never reaches another.
 
-use std::sync::Barrier;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 
 use reqwest::Method;
@@ -259,4 +261,36 @@ fn the_worker_acts_for_the_caller_who_asks() {
 
     let asked = run(command(&["ask", "--caller", "bob", question]));
     assert!(asked.stdout.contains("South") && !asked.stdout.contains("North"), "{asked:?}");
+}
+
+#[test]
+fn trino_is_told_which_caller_asks() {
+    let coordinator = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = coordinator.local_addr().unwrap().port();
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let heads = Arc::clone(&heard);
+    thread::spawn(move || {
+        for mut stream in coordinator.incoming().map(|it| BufReader::new(it.unwrap())) {
+            let mut head = String::new();
+            while stream.read_line(&mut head).unwrap() > 2 {}
+            heads.lock().unwrap().push(head);
+            let refusal = b"HTTP/1.1 400 No\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+            stream.get_mut().write_all(refusal).unwrap();
+            drop(io::copy(&mut stream, &mut io::sink()));
+        }
+    });
+    let company = Company::new("");
+    company.shop.replace("wren_project.yml", "data_source: duckdb", "data_source: trino");
+    let trino = format!("datasource: trino, host: 127.0.0.1, port: {port}, catalog: shop");
+    company.shop.replace(
+        "service.yml",
+        "datasource: local_file, url: ../data, format: duckdb",
+        &trino,
+    );
+    let gateway = company.serve(&[]);
+    for (id, token) in [("ann", &company.ann), ("bob", &company.bob)] {
+        assert_eq!(gateway.guest(token).run_sql(REGIONS)["status"], "failed");
+        let (heads, tag) = (heard.lock().unwrap(), format!("x-trino-client-tags: {id}\r\n"));
+        assert!(heads.iter().any(|head| head.contains(&tag)), "{heads:?}");
+    }
 }

@@ -50,10 +50,11 @@ fn replay_shows_what_a_change_to_a_caller_would_do() {
 }
 
 #[test]
-fn check_finds_a_caller_that_an_access_rule_would_refuse() {
+fn check_finds_a_missing_property_and_a_way_round_a_row_rule() {
     let company = Company::new("");
     super::add(&company.shop, "cy --property regoin=West --property level=1");
     let report = company.wren(&["check"]).stdout;
     assert!(report.contains("`cy` has no property `region`"), "{report}");
     assert_eq!(report.matches("has no property").count(), 1, "{report}");
+    assert!(report.contains("`newsletter` reads the table of `customers` without"), "{report}");
 }
