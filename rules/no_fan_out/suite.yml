@@ -89,3 +89,80 @@ cases:
       SELECT sum(t.total) FROM completed_sales s, (SELECT sum(amount) AS total FROM completed_sales) t
     expect: reject
     rules: [no-double-counting]
+
+  - name: months-beside-last-years
+    sql: |-
+      with m as (select date_trunc('month',ordered_at) m,sum(amount) r from completed_sales group by 1) select year(a.m),sum(a.r),sum(b.r) from m a left join m b on b.m=a.m-interval 1 year group by 1
+    expect: allow
+
+  - name: summed-as-an-array
+    sql: |-
+      select list_sum(array(select s.amount from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id))
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: passed-on-by-arg-max
+    sql: |-
+      select sum(a) from (select i.id,arg_max(s.amount,i.id) a from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id group by 1)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: passed-on-under-a-condition
+    sql: |-
+      select sum(a) from (select s.order_id,p.category,max(case when i.quantity>0 then s.amount end) a from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id group by 1,2)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: passed-on-by-a-distinct-sum
+    sql: |-
+      select sum(a) from (select s.order_id,p.category,sum(distinct s.amount) a from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id group by 1,2)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: passed-on-by-a-window
+    sql: |-
+      select sum(a) from (select last_value(s.amount) over(partition by s.order_id order by i.id) a from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: two-grains-in-a-list
+    sql: |-
+      select sum(list_sum([s.shipping_fee,i.line_total])) from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: two-grains-in-a-struct
+    sql: |-
+      select sum(x.a) from (select {'a':s.amount,'q':i.quantity} x from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: two-grains-unpivoted
+    sql: |-
+      select k,sum(v) from (select s.amount,i.line_total from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id) unpivot(v for k in (amount,line_total)) group by 1
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: two-grains-as-values
+    sql: |-
+      select sum(v) from completed_sales s join order_items i on i.order_id=s.order_id join products p on p.id=i.product_id,lateral(values(s.shipping_fee),(i.line_total)) t(v)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: passed-on-by-a-correlated-max
+    sql: |-
+      select sum((select max(s.amount) from completed_sales s where s.order_id=i.order_id and i.id>0)) from order_items i join completed_sales z using(order_id)
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: texts-that-are-one-number
+    sql: |-
+      select sum(s.amount) from completed_sales s join (values('1'),('01')) t(k) on s.customer_id=t.k
+    expect: reject
+    rules: [no-double-counting]
+
+  - name: half-days
+    sql: |-
+      select sum(s.amount) from completed_sales s join (select d::date d from range(timestamp '2023-01-01',timestamp '2027-01-01',interval '12 hours 0 days') g(d)) t on t.d=s.ordered_at::date
+    expect: reject
+    rules: [no-double-counting]

@@ -118,3 +118,39 @@ cases:
       SELECT sum(amount_usd) FROM invoice_usd WHERE currency IN (SELECT currency FROM fx_rates)
     expect: reject
     rules: ["convert-invoices-to-usd:base_currency_dropped"]
+
+  - name: summed-as-an-array
+    sql: |-
+      select list_sum(array(select amount from invoices))
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: euros-in-a-union-with-sales
+    sql: |-
+      select sum(a) from (select amount a from invoices where currency='EUR' union all select amount from completed_sales)
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: euros-added-to-sales
+    sql: |-
+      select (select sum(amount) from invoices where currency='EUR')+(select sum(amount) from completed_sales)
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: a-cap-is-also-a-default
+    sql: |-
+      select sum(least(amount_usd,100000)) from invoice_usd
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: default-spelt-as-a-case
+    sql: |-
+      select sum(case when amount_usd is null then 100 else amount_usd end) from invoice_usd
+    expect: reject
+    rules: [convert-invoices-to-usd]
+
+  - name: rate-cut-to-one-decimal
+    sql: |-
+      select sum(i.amount*case when i.currency='USD' then 1 else cast(f.rate_to_usd as decimal(10,1)) end) from invoices i asof left join fx_rates f on f.currency=i.currency and i.invoice_date>=f.rate_date
+    expect: reject
+    rules: [convert-invoices-to-usd]

@@ -43,3 +43,45 @@ cases:
       SELECT total FROM (SELECT status, sum(amount) OVER () AS total FROM business_orders) WHERE status IN ('paid', 'shipped')
     expect: reject
     rules: ["count-paid-and-shipped:missing"]
+
+  - name: narrowed-by-a-function
+    sql: |-
+      select sum(amount) from completed_sales where left(status,1)='p'
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: narrowed-under-a-collation
+    sql: |-
+      select sum(amount) from completed_sales where status collate nocase='PAID'
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: narrowed-by-a-subquery
+    sql: |-
+      select sum(amount) from completed_sales where status not in (select 'shipped')
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: narrowed-by-order
+    sql: |-
+      select sum(amount) from completed_sales where status<'q'
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: narrowed-by-an-anti-join
+    sql: |-
+      select sum(amount) from completed_sales anti join (values('shipped')) v(status) using(status)
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: narrowed-as-part-of-a-row
+    sql: |-
+      select sum(amount) from completed_sales where (status,channel)=('paid','web')
+    expect: reject
+    rules: [count-paid-and-shipped]
+
+  - name: summed-as-an-array
+    sql: |-
+      select list_sum(array(select amount from business_orders))
+    expect: reject
+    rules: [count-paid-and-shipped]

@@ -1,6 +1,7 @@
 //! `exclude_rows`: the answer must be the one it would be if the excluded rows, and the covered
 //! rows that belong to them, did not exist.
 
+use super::column_tests;
 use super::cover::{Cover, Link};
 use super::declared::{Declared, stored};
 use super::reach::{self, Path, Scenario, TooComplex, Values, Waiver};
@@ -152,7 +153,21 @@ impl Exclusion {
                 project[flag.model].name
             ),
         };
-        Finding { mentions: vec![Mention::Column(flag)], ..Finding::at(path, hint) }
+        let (tests, kept) = (column_tests::of(case.plan, flag), self.kept_value());
+        let own = tests.iter().filter(|test| path.first() == Some(&test.read));
+        let mut for_excluded = own.filter(|test| {
+            !test.result(&kept).can_be(true)
+                && self.excluded_values(case).iter().any(|value| test.result(value).is_true())
+        });
+        Finding {
+            mentions: vec![Mention::Column(flag)],
+            needs_consent: for_excluded.clone().next().is_some(),
+            is_hopeless: for_excluded.any(|test| test.is_filter)
+                && self
+                    .survivors(case, model, std::slice::from_ref(&kept), false)
+                    .is_ok_and(|it| !it.contains(&path)),
+            ..Finding::at(path, hint)
+        }
     }
 
     /// The condition that keeps exactly the rows that are not excluded. A NULL flag is kept.

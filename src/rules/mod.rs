@@ -3,6 +3,7 @@
 //! Three analyses do the work: [`reach`], [`keys`] and [`units`]. Each kind of rule is a short
 //! question to them, in a file of its own.
 
+mod column_tests;
 mod cover;
 mod declared;
 mod exclude_rows;
@@ -79,6 +80,8 @@ struct Finding {
     column: Option<ColumnRef>,
     /// Its repair changes the question, so it may be offered but never applied.
     needs_consent: bool,
+    /// The read asks only for rows that the rule forbids, so no repair is the same question.
+    is_hopeless: bool,
     undetermined: bool,
 }
 
@@ -193,6 +196,7 @@ impl Rules {
                 let findings = verdict.ok()?.unwrap_or_default();
                 counts.push(findings.len());
                 may_apply &= findings.is_empty() || is_applicable(rule, &findings);
+                findings.iter().all(|finding| !finding.is_hopeless).then_some(())?;
                 edits =
                     edits.or_else(|| findings.first().map(|finding| kind.repairs(&draft, finding)));
             }

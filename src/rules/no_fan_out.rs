@@ -31,7 +31,9 @@ pub(super) fn prove(case: &Case<'_>, models: &[ModelId]) -> Verdict {
     let is_ruled = |model: ModelId| models.is_empty() || models.contains(&model);
     let folds: Vec<_> = case.plan.queries().flat_map(|(_, query)| query.folds()).collect();
     let mut sensitive = folds.into_iter().filter(|call| minds_repeats(call)).peekable();
-    if sensitive.peek().is_none() || !case.plan.reads().any(|(_, read)| is_ruled(read.model)) {
+    let has_none = sensitive.peek().is_none();
+    let folds_arrays = case.plan.folds_arrays();
+    if has_none && !folds_arrays || !case.plan.reads().any(|(_, read)| is_ruled(read.model)) {
         return Ok(None);
     }
     let is_one_table = case.plan.relations().count() == 1
@@ -39,7 +41,7 @@ pub(super) fn prove(case: &Case<'_>, models: &[ModelId]) -> Verdict {
             query.select().is_some_and(|it| it.grouping.iter().all(|all| all.sets.len() == 1))
                 && !query.results().any(|expr| expr.has_call(|call| call.traits.returns_set))
         });
-    if is_one_table || sensitive.all(|call| call.inputs().next().is_none()) {
+    if is_one_table || !folds_arrays && sensitive.all(|call| call.inputs().next().is_none()) {
         return Ok(Some(Vec::new()));
     }
 
@@ -139,6 +141,8 @@ impl Splitter<'_> {
             }
             (Node::Op(Op::Infix("-")), &[_, since]) if self.is_moment(since) => self.together(args),
             (Node::Op(Op::Infix("+" | "-") | Op::Coalesce) | Node::Choice(..), _)
+            | (Node::Op(Op::List | Op::Struct(_) | Op::Row), _)
+            | (Node::Function("list_value" | "array_value" | "struct_pack" | "map"), _)
             | (Node::Function("add" | "subtract"), _) => self.either(args),
             (Node::Op(Op::Case | Op::Switch), _) => {
                 let branches = args.get(usize::from(flow[term].node == Node::Op(&Op::Switch))..);
@@ -155,23 +159,32 @@ impl Splitter<'_> {
             }
             (Node::Op(op), _) if op.is_test() => only([]),
             (Node::Exists(_) | Node::Test(_), _) => only([]),
-            (Node::Element(row), _) => match self.together(args) {
-                made if made.iter().all(BTreeSet::is_empty) => made,
-                made => multiply(flow, &made, &only([row])),
-            },
+            (Node::Element(row), _) => {
+                let made = self.either(args);
+                let own = made.iter().map(|it| it.iter().copied().chain(it.first().map(|_| row)));
+                Rc::new(own.map(BTreeSet::from_iter).collect())
+            }
             (Node::Fold(_), _) => flow.fold(term).map_or_else(|| only([]), |it| self.result(it)),
             _ => self.product(args),
         }
     }
 
-    /// A total that was safe only thanks to its keys keeps the grain of what it added up.
+    /// A total that was safe only thanks to its keys keeps the grain of what it added up. So does
+    /// any other result that can only be the value of one row.
     fn result(&mut self, fold: &Fold<'_>) -> Grains {
-        let own: BTreeSet<_> = fold.grain.iter().copied().collect();
-        if !minds_repeats(fold.call) || fold.call.over.is_some() {
-            return Rc::new([own].into());
-        }
-        let inputs = self.inputs(fold);
-        Rc::new(inputs.iter().map(|it| if it.is_empty() { &own } else { it }).cloned().collect())
+        let (flow, own) = (self.flow, BTreeSet::from_iter(fold.grain.iter().copied()));
+        let is_total = minds_repeats(fold.call) && fold.call.over.is_none();
+        let inputs = match flow[fold.term].args.first() {
+            Some(&picked) if !minds_repeats(fold.call) => self.grains(picked),
+            _ => self.inputs(fold),
+        };
+        let keeps = |grain: &&BTreeSet<Term>| {
+            let rows = Vec::from_iter(grain.iter().copied());
+            let is_fixed =
+                || Agreed::on(flow, &fold.input, &fold.keys, &rows).includes_all(flow, &rows);
+            !rows.is_empty() && (is_total || is_fixed())
+        };
+        Rc::new(inputs.iter().map(|it| Some(it).filter(keeps).unwrap_or(&own)).cloned().collect())
     }
 
     fn either(&mut self, terms: &[Term]) -> Grains {

@@ -149,25 +149,26 @@ pub(super) fn repairs(draft: &Draft<'_>, rule: &RateJoin, finding: &Finding) -> 
     mentions.sort_unstable_by_key(|(col, token)| (std::cmp::Reverse(col.rel), token.0));
     mentions.dedup();
 
-    let mut edits = Vec::new();
+    let (mut edits, mut is_filtered_above) = (Vec::new(), false);
     for same_table in mentions.chunk_by(|(a, _), (b, _)| a.rel == b.rel) {
         let Some(table) = same_table.first().map(|(col, _)| col.rel) else { continue };
         let block = draft.query_of(table).and_then(|query| Some((query, query.select()?.token?)));
-        let Some(((query, start), conversion)) =
-            block.zip(finding.column.and_then(|it| conversion(draft, rule, table, it)))
-        else {
-            continue;
-        };
+        let Some((query, start)) = block else { continue };
         let filters = [Clause::From, Clause::Where].map(|clause| tokens.clause(start, clause));
         let places = same_table.iter().map(|(_, token)| *token);
         let places: Vec<_> =
             places.filter(|it| !filters.iter().any(|all| all.contains(&it.0))).collect();
+        let was_filtered = is_filtered_above;
+        is_filtered_above |= places.len() < same_table.len();
+        let Some(conversion) = finding.column.and_then(|it| conversion(draft, rule, table, it))
+        else {
+            continue;
+        };
         let (inside, outside): (Vec<_>, Vec<_>) =
             places.iter().partition(|it| is_aggregated(draft, query, **it));
         let singly = inside.iter().map(|place| vec![*place]);
-        for places in
-            [inside.clone()].into_iter().chain(singly).chain([outside]).filter(|it| !it.is_empty())
-        {
+        let passed_on = (!was_filtered).then_some(outside);
+        for places in singly.chain([inside.clone()]).chain(passed_on).filter(|it| !it.is_empty()) {
             edits.extend(replace(draft, (query, start), &places, &conversion));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::column_tests;
 use super::cover::identified;
 use super::declared::stored;
 use super::reach::{self, Path, Scenario, Values};
@@ -54,7 +55,15 @@ pub(super) fn prove(case: &Case<'_>, rule: &SaleStatuses) -> Verdict {
         }
     }
 
+    let tests = column_tests::of(case.plan, rule.column);
+    let declared: Vec<_> = rule.values.iter().map(|it| stored(case, rule.column, it)).collect();
     let finding = |(path, passing): (Path, Vec<Option<&Scalar>>)| {
+        let own = tests.iter().filter(|test| path.first() == Some(&test.read));
+        let results = own.map(|test| (test, declared.iter().map(|value| test.result(value))));
+        // A value that may pass has not been shown to.
+        let is_open = |result: Possible| result.can_be(true) && !result.is_true();
+        let is_unsure = results.clone().any(|(test, mut all)| test.is_filter && all.any(is_open));
+        let asks_for_others = results.clone().any(|(_, mut all)| !all.any(|it| it.can_be(true)));
         let name =
             |value: &Option<&Scalar>| value.map_or("NULL".to_owned(), super::repair::literal);
         let extra: Vec<_> = passing
@@ -70,6 +79,11 @@ pub(super) fn prove(case: &Case<'_>, rule: &SaleStatuses) -> Verdict {
             .map(|v| name(&v))
             .collect();
         let (detail, fault) = match (extra.is_empty(), missing.is_empty()) {
+            (true, true) if is_unsure => {
+                let fault = "tests the status in a way that is not understood. Compare it with \
+                             `=`, `<>`, `IN` or `LIKE` and literals";
+                return Some(Finding { undetermined: true, ..Finding::at(path, fault.to_owned()) });
+            }
             (true, true) => return None,
             (true, false) => ("subset", format!("leaves out {}", missing.join(", "))),
             _ if passing.iter().flatten().count() == rule.domain.len() => {
@@ -88,7 +102,8 @@ pub(super) fn prove(case: &Case<'_>, rule: &SaleStatuses) -> Verdict {
             detail: Some(detail),
             mentions: vec![Mention::Column(rule.column)],
             // Widening the caller's own filter would answer another question.
-            needs_consent: !missing.is_empty(),
+            needs_consent: !missing.is_empty() || asks_for_others,
+            is_hopeless: !extra.is_empty() && missing.len() == rule.values.len(),
             ..Finding::at(
                 path,
                 format!("{fault}. It must let through exactly `{wanted}`; {advice}"),

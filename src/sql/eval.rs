@@ -268,6 +268,12 @@ fn operation(op: &Op, operands: &[Expr], known: &mut dyn Knowledge) -> Possible 
         let results = reachable_results(operands, known).into_iter();
         return results.fold(Possible::NOTHING, |all, result| all.or(eval(result, known)));
     }
+    if let (Op::Compare(Comparison::Eq) | Op::In, [Expr::Op(Op::Row, fields), rows @ ..]) =
+        (op, operands)
+        && rows.iter().all(|row| differs(fields, row, known))
+    {
+        return Possible::logical(false, true, true);
+    }
     let mut values = operands.iter().map(|operand| eval(operand, known));
     let mut next = || values.next().unwrap_or(Possible::ANY);
     match op {
@@ -338,6 +344,13 @@ fn operation(op: &Op, operands: &[Expr], known: &mut dyn Knowledge) -> Possible 
         Op::List | Op::Keyword(_) | Op::Typed(_) => Possible::NOT_NULL,
         _ => Possible::ANY,
     }
+}
+
+/// Whether a row is sure to differ from some fields. Engines disagree on rows that hold NULLs.
+fn differs(fields: &[Expr], row: &Expr, known: &mut dyn Knowledge) -> bool {
+    let Expr::Op(Op::Row, others) = row else { return false };
+    let mut pairs = fields.iter().zip(others);
+    pairs.any(|(a, b)| eval(a, known).compare(Comparison::NotEq, &eval(b, known)).is_true())
 }
 
 /// An operation that is NULL if either side is, and that is understood at most on text.

@@ -19,6 +19,7 @@ const MAX_DEPTH: usize = 2_000;
 pub(super) struct Builder<'p> {
     pub case: Case<'p>,
     pub flow: Flow<'p>,
+    pub folds_arrays: bool,
     pub scope: Term,
     pub block: Block<'p>,
     /// The columns of each relation, in the latest use of its query.
@@ -60,6 +61,7 @@ impl<'p> Flow<'p> {
         let mut builder = Builder {
             case,
             flow: Flow::default(),
+            folds_arrays: case.plan.folds_arrays(),
             scope: Term::WHOLE,
             block: Block::default(),
             columns: HashMap::default(),

@@ -17,7 +17,10 @@ impl Flow<'_> {
         terms.iter().all(|&term| {
             let (kind, value) = match (self.number(term), self.text(term), self.op(term)) {
                 (Some(number), ..) => ("number", number.to_string()),
-                (_, Some(text), _) => ("text", text.to_owned()),
+                // Compared with a number, `'1'` and `'01'` are the same.
+                (_, Some(text), _) => {
+                    ("text", text.trim().parse::<f64>().map_or(text.into(), |it| it.to_string()))
+                }
                 (.., Some((Op::Cast { to, .. }, &[date]))) if to == "DATE" => {
                     match self.text(date).and_then(|it| it.parse::<jiff::civil::Date>().ok()) {
                         Some(date) => ("date", date.to_string()),
@@ -43,6 +46,9 @@ impl Flow<'_> {
     pub(super) fn recoverable(&self, term: Term) -> Option<Term> {
         match self.op(term)? {
             (Op::Infix("+" | "-"), &[value, step]) if self.number(step).is_some() => Some(value),
+            (Op::Infix("+" | "-"), &[value, step]) if self.is_even_shift(value, step) => {
+                Some(value)
+            }
             (Op::Infix("+"), &[start, value]) if self.is_date_literal(start) => {
                 match self.op(value) {
                     Some((Op::Interval(_), &[count])) => self.is_series(count).then_some(count),
@@ -78,30 +84,51 @@ impl Flow<'_> {
         self.series(term).is_some()
     }
 
+    /// The unit of an interval that is a whole number of one unit, such as `day`.
+    fn interval_unit(&self, step: Term) -> Option<String> {
+        let (count, unit) = match (self.op(step), self.text(step)) {
+            (Some((Op::Cast { .. } | Op::Typed(_), &[text])), _) => {
+                return self.interval_unit(text);
+            }
+            (Some((Op::Interval(unit), &[count])), _) => {
+                (self.number(count).or_else(|| self.text(count)?.parse().ok())?, unit.as_str())
+            }
+            (_, text) => {
+                text?.split_once(' ').and_then(|(n, unit)| Some((n.parse().ok()?, unit)))?
+            }
+        };
+        (count >= 1.0 && count.fract() == 0.0).then(|| singular(unit))
+    }
+
+    /// The unit that `date_trunc` has cut a term to.
+    fn truncation(&self, term: Term) -> Option<String> {
+        match (self[term].node, self[term].args.as_slice()) {
+            (Node::Function("date_trunc"), &[unit, _]) => self.text(unit).map(singular),
+            (Node::Op(Op::Cast { to, .. }), &[moment]) if to == "DATE" => self.truncation(moment),
+            _ => None,
+        }
+    }
+
+    /// Months differ in length, so a shift by months keeps only their first days apart.
+    fn is_even_shift(&self, value: Term, step: Term) -> bool {
+        let is_months = |unit: &str| ["month", "quarter", "year"].contains(&unit);
+        self.interval_unit(step).is_some_and(|unit| {
+            ["day", "week"].contains(&unit.as_str())
+                || is_months(&unit) && self.truncation(value).is_some_and(|it| is_months(&it))
+        })
+    }
+
     /// Whether no two values of a term are on the same day.
     fn is_days_apart(&self, term: Term) -> bool {
-        let is_unit = |text: &str| {
-            let unit = text.rsplit(' ').next().unwrap_or_default().to_ascii_lowercase();
-            WHOLE_DAYS.contains(&unit.trim_end_matches('s')) && !text.contains('.')
-        };
-        let is_step = |step: Term| match self.op(step) {
-            Some((Op::Interval(unit), _)) => is_unit(unit),
-            Some((Op::Cast { .. }, &[text])) => self.text(text).is_some_and(is_unit),
-            _ => self.text(step).is_some_and(is_unit),
-        };
-        match (self[term].node, self[term].args.as_slice()) {
-            (Node::Function("date_trunc"), &[unit, _]) => self.text(unit).is_some_and(is_unit),
-            _ => matches!(self.series(term), Some(&[_, _, step]) if is_step(step)),
-        }
+        let unit =
+            self.truncation(term).or_else(|| self.interval_unit(*self.series(term)?.get(2)?));
+        unit.is_some_and(|unit| WHOLE_DAYS.contains(&unit.as_str()))
     }
 
     /// Whether a term is `counter` and a constant step more.
     fn is_step_from(&self, term: Term, counter: Term) -> bool {
-        let is_whole = |step: Term| self.number(step).is_some_and(|it| it >= 1.0);
-        let is_step = |step: Term| match self.op(step) {
-            Some((Op::Interval(_), &[count])) => is_whole(count) || self.is_whole_text(count),
-            Some((Op::Cast { to, .. }, &[text])) => to == "INTERVAL" && self.is_whole_text(text),
-            _ => is_whole(step),
+        let is_step = |step: Term| {
+            self.number(step).is_some_and(|it| it >= 1.0) || self.interval_unit(step).is_some()
         };
         match self.op(term) {
             Some((Op::Infix("+" | "-"), &[value, step])) => value == counter && is_step(step),
@@ -110,11 +137,10 @@ impl Flow<'_> {
             _ => false,
         }
     }
+}
 
-    fn is_whole_text(&self, term: Term) -> bool {
-        let count = self.text(term).and_then(|text| text.split(' ').next()?.parse::<u32>().ok());
-        count >= Some(1)
-    }
+fn singular(unit: &str) -> String {
+    unit.to_ascii_lowercase().trim_end_matches('s').to_owned()
 }
 
 impl Builder<'_> {

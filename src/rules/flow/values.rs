@@ -12,11 +12,9 @@ use crate::sql::plan::{Call, Expr, Op, Sort, Subquery, SubqueryKind, Window};
 /// Aggregates that return one of the values of their first argument.
 const PICKERS: [&str; 6] = ["any_value", "arbitrary", "first", "last", "max", "min"];
 
-/// `ARRAY(SELECT …)` gathers values as an aggregate does, but it is a listing: repeats are meant.
-static ARRAY: LazyLock<Call> = LazyLock::new(|| Call {
-    distinct: true,
-    ..Call::new("array", Traits::opaque(Kind::Aggregate), Vec::new())
-});
+/// `ARRAY(SELECT …)`, where the statement goes on to work the values into a figure.
+static ARRAY: LazyLock<Call> =
+    LazyLock::new(|| Call::new("array", Traits::opaque(Kind::Aggregate), Vec::new()));
 
 impl<'p> Builder<'p> {
     pub fn term(&mut self, expr: &'p Expr) -> Term {
@@ -105,6 +103,7 @@ impl<'p> Builder<'p> {
                 inputs.push(self.term(sought));
                 self.add(Node::Test(scope), inputs.clone())
             }
+            SubqueryKind::Array if !self.folds_arrays => self.add(Node::Opaque, vec![output]),
             SubqueryKind::Array => {
                 let fold = self.bare_fold(&ARRAY, rows.stage, inputs.clone());
                 self.add_fold(fold, vec![output])

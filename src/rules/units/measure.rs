@@ -84,7 +84,7 @@ impl Units<'_> {
         Ok((None, Vec::new()))
     }
 
-    fn converted(&self, amount: Term) -> Unit {
+    pub(super) fn converted(&self, amount: Term) -> Unit {
         Unit { amount, code: Some(self.base.clone()), currency: None, dates: Vec::new() }
     }
 

@@ -89,6 +89,8 @@ struct Contents {
     rate: bool,
     /// An aggregate of an amount.
     figure: bool,
+    /// A column of a model that the rule knows nothing of. If it is money, it is in the base currency.
+    stranger: bool,
 }
 
 impl<'a> Units<'a> {
@@ -135,12 +137,19 @@ impl<'a> Units<'a> {
         self.rule.amounts.iter().find(|amount| amount.columns.contains(&column))
     }
 
+    fn knows(&self, model: ModelId) -> bool {
+        let mut named =
+            self.rule.amounts.iter().flat_map(|it| it.columns.iter().chain([&it.currency]));
+        model == self.rule.rate.model || named.any(|column| column.model == model)
+    }
+
     fn contents(&self, term: Term) -> Contents {
         let args = &self.flow[term].args;
         let mut all = Contents {
             amount: self.declaration(term).is_some(),
             rate: self.column(term) == Some(self.rule.rate.value),
             figure: false,
+            stranger: self.column(term).is_some_and(|column| !self.knows(column.model)),
         };
         if args.is_empty() || matches!(self.flow[term].node, Node::Exists(_)) {
             return all;
@@ -152,10 +161,12 @@ impl<'a> Units<'a> {
             all.amount |= part.amount;
             all.rate |= part.rate;
             all.figure |= part.figure;
+            all.stranger |= part.stranger;
         }
         if let Some(fold) = self.flow.fold(term) {
             all.figure |= all.amount && fold.call.traits.kind == Kind::Aggregate;
-            all.rate &= !COUNTS.contains(&fold.call.name.as_str());
+            let is_count = COUNTS.contains(&fold.call.name.as_str());
+            (all.rate, all.stranger) = (all.rate && !is_count, all.stranger && !is_count);
         }
         self.contents.borrow_mut().insert(term, all);
         all
@@ -293,9 +304,14 @@ impl<'a> Units<'a> {
     /// A union's column has a currency if another of its columns holds that in every arm.
     fn of_union(&self, union: &Union, column: usize) -> Measured {
         let (flow, mut arms) = (self.flow, Vec::new());
-        for Rows { outputs, stage } in &union.arms {
-            let Some(&output) = outputs.get(column) else { continue };
-            if let Some(unit) = self.measure(output, None, stage)? {
+        let outputs = union.arms.iter().filter_map(|arm| Some((arm, *arm.outputs.get(column)?)));
+        let units = outputs.clone().map(|(arm, output)| self.measure(output, None, &arm.stage));
+        let units = units.collect::<Result<Vec<_>, _>>()?;
+        let base = units.iter().flatten().next().map(|unit| self.converted(unit.amount));
+        for ((Rows { outputs, stage }, output), unit) in outputs.zip(units) {
+            if let Some(unit) =
+                unit.or_else(|| base.clone().filter(|_| self.contents(output).stranger))
+            {
                 let present = Present::with(flow, stage.scope, unit.currency.as_slice());
                 let equal = Equal::given(flow, self.case.declared, stage.facts, &present);
                 arms.push((outputs, unit, equal));
@@ -325,6 +341,7 @@ impl<'a> Units<'a> {
 fn any_of(units: Vec<Unit>) -> Option<Unit> {
     let first = units.first()?;
     let code = first.code.clone().filter(|_| units.iter().all(|unit| unit.code == first.code));
-    let unsure = units.iter().find(|unit| unit.code.is_none()).unwrap_or(first);
+    let unsure = units.iter().find(|unit| unit.currency.is_some() || unit.code.is_none());
+    let unsure = unsure.unwrap_or(first);
     Some(Unit { amount: unsure.amount, code, currency: None, dates: Vec::new() })
 }

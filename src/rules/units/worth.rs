@@ -6,6 +6,7 @@ use super::scenario::Scenario;
 use super::{Fault, Misuse};
 use crate::project::Name;
 use crate::rules::flow::{Node, Term};
+use crate::sql::Dialect;
 use crate::sql::plan::Op;
 
 /// One additive term, or one possible result. A value that is NULL has none.
@@ -136,15 +137,19 @@ impl<'s> Appraisal<'s> {
                 let worths = self.worths(value)?;
                 worths.iter().map(|it| self.multiply(&Worth::constant(-1.0), it, false)).collect()
             }
-            (Node::Op(Op::Cast { to, .. }), &[value]) if !to.contains("INT") => self.worths(value),
+            (Node::Op(Op::Cast { to, .. }), &[value]) if self.keeps_digits(to) => {
+                self.worths(value)
+            }
             (Node::Function("nullif"), &[value, unwanted]) => {
                 let worths = self.worths(value)?;
                 Ok(if flow.number(unwanted) == Some(0.0) { worths } else { altering_rates(worths) })
             }
             (Node::Function("greatest" | "least"), _) => {
+                // They pass over NULLs, so a bound is also a default.
                 let worths = self.in_one_unit(args)?;
-                let has_rate = worths.iter().any(|worth| worth.rate != Rate::None);
-                Ok(if has_rate { through_function(term, worths) } else { worths })
+                let has_either =
+                    worths.iter().any(|it| it.rate != Rate::None || it.money.is_some());
+                Ok(if has_either { through_function(term, worths) } else { worths })
             }
             (Node::Op(op), _) if op.is_test() => {
                 self.test(term)?;
@@ -167,6 +172,14 @@ impl<'s> Appraisal<'s> {
         }
     }
 
+    /// Whether a type has decimals enough for a rate. Only PostgreSQL's plain `NUMERIC` has all.
+    fn keeps_digits(&self, to: &str) -> bool {
+        let scale = to.split_once(',').and_then(|(_, it)| it.trim_matches([' ', ')']).parse().ok());
+        ["DOUBLE", "FLOAT", "REAL"].iter().any(|name| to.starts_with(name))
+            || scale >= Some(4_u8)
+            || to == "NUMERIC" && self.scenario.units.case.dialect == Dialect::Postgres
+    }
+
     /// A condition may compare amounts with anything, but figures only within one currency.
     fn test(&mut self, term: Term) -> Result<(), Misuse> {
         let (units, value) = (self.scenario.units, self.scenario.value(term));
@@ -178,25 +191,34 @@ impl<'s> Appraisal<'s> {
         }
     }
 
+    /// As in [`Self::coalesce`], a default for an amount that is itself NULL is passed over.
     fn case(&mut self, args: &[Term]) -> Worths {
-        let mut worths = Vec::new();
+        let (mut worths, mut rest_are_defaults) = (Vec::new(), false);
         for branch in args.chunks(2) {
-            let (test, result) = match *branch {
-                [condition, result] => {
-                    self.test(condition)?;
-                    (Some(self.scenario.value(condition)), result)
+            let Some((&result, condition)) = branch.split_last() else { break };
+            let (mut value, mut is_default) = (None, rest_are_defaults);
+            if let &[condition] = condition {
+                self.test(condition)?;
+                value = Some(self.scenario.value(condition));
+                is_default |= self.is_null_amount(condition);
+                if let Some((Op::Not, &[opposite])) = self.scenario.units.flow.op(condition) {
+                    rest_are_defaults |= self.is_null_amount(opposite);
                 }
-                [result] => (None, result),
-                _ => break,
-            };
-            if test.as_ref().is_none_or(|test| test.can_be(true)) {
-                worths.extend(self.worths(result)?);
             }
-            if test.is_some_and(|test| test.is_true()) {
+            if value.as_ref().is_none_or(|value| value.can_be(true)) {
+                let own = self.worths(result)?;
+                worths.extend(own.into_iter().filter(|it| !is_default || it.money.is_some()));
+            }
+            if value.is_some_and(|value| value.is_true()) {
                 break;
             }
         }
         Ok(worths)
+    }
+
+    fn is_null_amount(&mut self, test: Term) -> bool {
+        let Some((Op::IsNull, &[value])) = self.scenario.units.flow.op(test) else { return false };
+        self.worths(value).is_ok_and(|all| all.iter().any(|worth| worth.money.is_some()))
     }
 
     /// What stands in for an amount that is itself NULL is not made up for a missing rate.
@@ -220,10 +242,24 @@ impl<'s> Appraisal<'s> {
             self.scenario.units.flow.is_spent(all.len() * own.len());
             for (a, b) in all.iter().flat_map(|a| own.iter().map(move |b| (a, b))) {
                 check_same_unit(a, b)?;
+                self.check_stranger(a, b).and(self.check_stranger(b, a))?;
             }
             all.extend(own);
         }
         Ok(all)
+    }
+
+    /// A foreign amount cannot be added to a number from a model that has no currencies.
+    fn check_stranger(&self, own: &Worth, other: &Worth) -> Result<(), Misuse> {
+        let units = self.scenario.units;
+        let is_stranger = other.money.is_none()
+            && other.factor.terms.iter().any(|(term, _)| units.contents(*term).stranger);
+        match &own.money {
+            Some(money) if is_stranger && money.code != units.base => {
+                Err(Misuse { amount: money.amount, fault: Fault::Mixed })
+            }
+            _ => Ok(()),
+        }
     }
 
     fn product(&mut self, a: Term, b: Term, divides: bool) -> Worths {

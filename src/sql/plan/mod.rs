@@ -282,7 +282,19 @@ impl Plan {
         self.queries().any(|(_, query)| {
             query.select().is_some_and(|select| select.grouping.is_some())
                 || query.results().any(|expr| expr.has_call(|c| c.traits.kind == Kind::Aggregate))
-        })
+        }) || self.folds_arrays()
+    }
+
+    /// Whether `ARRAY(SELECT …)` and a list function may together do an aggregate's work.
+    pub fn folds_arrays(&self) -> bool {
+        let has = |test: fn(&Expr) -> bool| {
+            self.queries().any(|(_, query)| query.exprs().into_iter().any(|it| it.contains(test)))
+        };
+        has(|part| matches!(part, Expr::Subquery(inner) if inner.kind == SubqueryKind::Array))
+            && has(|part| {
+                let families = ["list_", "array_", "aggregate", "reduce"];
+                part.as_call().is_some_and(|it| families.iter().any(|own| it.name.starts_with(own)))
+            })
     }
 
     /// The expression that a column stands for, where there is exactly one.

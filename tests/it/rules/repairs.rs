@@ -23,6 +23,10 @@ fn each_repair_is_the_smallest_that_keeps_the_question() {
         "SELECT gross, sum(gross) OVER () AS total FROM fares",
         "SELECT sum(price) AS total FROM extras x JOIN fares f ON f.id = x.fare",
         "SELECT sum(gross * CASE ccy WHEN 'CHF' THEN 1.1 ELSE 1 END) FROM fares",
+        "SELECT sum(gross) FILTER (ccy = 'CHF') AS francs, sum(gross) AS total FROM fares",
+        "WITH mine AS (SELECT gross FROM fares) SELECT sum(gross) FROM mine WHERE gross > 5",
+        "SELECT ref FROM trips WHERE purpose = 'demo'",
+        "SELECT count(*) FROM trips WHERE stage = 4 AND purpose = 'work'",
         "SELECT sum(seats) FROM stops JOIN riders USING (zone)",
     ];
     let repaired = statements.map(|text| {
@@ -54,6 +58,9 @@ fn a_rule_that_applies_runs_its_repair_and_says_so() {
         assert_eq!(reply["evidence"]["rewritten"], true, "{reply}");
         assert_eq!(reply["rows"], wanted["rows"]);
     }
+    // With the filter added, this would always be zero.
+    let tests = "SELECT count(*) FILTER (is_test) FROM orders WHERE status IN ('paid', 'shipped')";
+    assert_eq!(client.run_sql(tests)["status"], "rejected");
     // Its repair reads `orders`, which would then need the status filter of a rule that rejects.
     assert_eq!(client.run_sql("SELECT sum(quantity) FROM order_items")["status"], "rejected");
 }
