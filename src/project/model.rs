@@ -82,6 +82,19 @@ impl Column {
             && numeric.split(' ').any(|name| base.eq_ignore_ascii_case(name))
     }
 
+    /// Whether the declared type is one that PostgreSQL and Trino pad with spaces.
+    pub fn is_padded(&self) -> bool {
+        let name = self.data_type.to_ascii_lowercase();
+        ["char", "bpchar", "nchar"].iter().any(|start| name.starts_with(start))
+            && !name.contains("varying")
+    }
+
+    /// Whether the declared type may take texts that differ in case or accents to be equal.
+    pub fn is_caseless(&self) -> bool {
+        let name = self.data_type.to_ascii_lowercase();
+        name.contains("citext") || name.contains("collate")
+    }
+
     /// Whether the declared type is a truth value.
     pub fn is_boolean(&self) -> bool {
         ["bool", "boolean", "logical"].iter().any(|name| self.data_type.eq_ignore_ascii_case(name))

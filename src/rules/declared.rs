@@ -80,10 +80,8 @@ impl Declared {
 /// A declared value, as a column holds it.
 pub(super) fn stored(case: &Case<'_>, column: ColumnRef, value: &Scalar) -> Possible {
     let type_name = case.project[column].data_type.to_ascii_lowercase();
-    let caseless = type_name.contains("citext") || type_name.contains("collate");
-    let is_fixed = ["char", "bpchar", "nchar"].iter().any(|start| type_name.starts_with(start))
-        && !type_name.contains("varying");
-    let is_padded = is_fixed && case.dialect != Dialect::DuckDb;
+    let caseless = case.project[column].is_caseless();
+    let is_padded = case.project[column].is_padded() && case.dialect != Dialect::DuckDb;
     let has_other_spellings =
         ["date", "time", "uuid", "interval"].iter().any(|kind| type_name.contains(kind));
     match value {

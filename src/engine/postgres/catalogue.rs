@@ -5,13 +5,16 @@ use crate::engine::catalogue::quoted;
 use crate::sql::quote_text;
 
 /// The type of the column `a`. A domain's name says nothing of its values, so its base stands in.
+/// A collation is named if it can make different texts equal.
 const TYPE: &str = "(
     WITH RECURSIVE chain(id, modifier, depth) AS (
         SELECT a.atttypid, a.atttypmod, 0
         UNION ALL
         SELECT t.typbasetype, t.typtypmod, depth + 1
         FROM chain JOIN pg_type t ON t.oid = chain.id AND t.typtype = 'd')
-    SELECT format_type(id, modifier) FROM chain ORDER BY depth DESC LIMIT 1)";
+    SELECT format_type(id, modifier) FROM chain ORDER BY depth DESC LIMIT 1)
+    || coalesce((SELECT ' COLLATE ' || quote_ident(collname) FROM pg_collation
+                 WHERE oid = a.attcollation AND NOT collisdeterministic), '')";
 
 /// With a `schema`, only its tables are listed.
 pub(super) fn sql(inquiry: Inquiry<'_>, schema: Option<&str>) -> String {

@@ -4,7 +4,7 @@ use super::Survey;
 use crate::engine::{ErrorClass, TableColumn};
 use crate::inspect::Severity;
 use crate::lineage::known_columns;
-use crate::project::{Column, ColumnKind, ColumnRef, ModelId};
+use crate::project::{Column, ColumnKind, ColumnRef, ModelId, RuleKind};
 use crate::sql::{self, PhysicalTable, Properties};
 
 impl Survey<'_> {
@@ -69,7 +69,9 @@ impl Survey<'_> {
             let column = ColumnRef { model, column };
             let Some(source) = catalog.source_column(column) else { continue };
             let name = project.column_name(column);
-            let Some(stored) = stored.iter().find(|it| it.name.eq_ignore_ascii_case(source)) else {
+            let Some(stored) =
+                stored.iter().find(|it| catalog.dialect().same_name(&it.name, source))
+            else {
                 let message = format!("`{name}` is missing: `{table}` has no column `{source}`");
                 self.found(
                     Severity::Fault,
@@ -80,7 +82,12 @@ impl Survey<'_> {
                 self.unreadable.insert(column);
                 continue;
             };
-            if let Some(severity) = mismatch(declared, stored) {
+            let is_ruled = project.rules.iter().any(|rule| match &rule.kind {
+                RuleKind::ExcludeRows(it) => it.column == column,
+                RuleKind::SaleStatuses(it) => it.column == column,
+                RuleKind::RequireRateJoin(_) | RuleKind::NoFanOut(_) => false,
+            });
+            if let Some(severity) = mismatch(declared, stored, is_ruled) {
                 let (own, its) = (&declared.data_type, &stored.data_type);
                 let message = format!("`{name}` is declared as `{own}`, but is stored as `{its}`");
                 self.found(severity, &declared.place, message, "correct its `type`");
@@ -102,9 +109,13 @@ impl Survey<'_> {
 
 /// Databases spell types in many ways, so only the family counts. A rule's values take the declared
 /// type, which makes a wrong one more than a blemish.
-fn mismatch(declared: &Column, stored: &TableColumn) -> Option<Severity> {
+fn mismatch(declared: &Column, stored: &TableColumn, is_ruled: bool) -> Option<Severity> {
     let stored = &Column { data_type: stored.data_type.clone(), ..declared.clone() };
     let differs = |is: fn(&Column) -> bool| is(declared) != is(stored);
+    let omits = |is: fn(&Column) -> bool| is_ruled && is(stored) && !is(declared);
+    if omits(Column::is_padded) || omits(Column::is_caseless) {
+        return Some(Severity::Fault);
+    }
     if differs(Column::is_numeric) || differs(Column::is_boolean) {
         return Some(Severity::Fault);
     }

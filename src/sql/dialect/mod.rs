@@ -37,7 +37,7 @@ impl Dialect {
     }
 
     /// Whether two names are one, once those without quotes have been folded.
-    pub(super) fn same_name(self, one: &str, other: &str) -> bool {
+    pub fn same_name(self, one: &str, other: &str) -> bool {
         if self == Self::Postgres { one == other } else { one.eq_ignore_ascii_case(other) }
     }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use wren::engine::Numbers;
 
 use super::{Direct, catalog, model, sorted};
-use crate::support::Server;
+use crate::support::{Server, run};
 
 const STAFF: &str = "(VALUES (1, 'north', '10'), (2, 'north', '20'), (3, 'south', 'secret'),
     (4, 'south', 'secret')) AS staff (id, zone, code)";
@@ -117,6 +117,10 @@ fn proved(server: &Server, stored: &str, declared: &str, conditions: &[&str]) ->
     let model = "models/orders/metadata.yml";
     shop.replace(model, "schema: main", &format!("schema: {}", schema.name));
     shop.replace(model, "status\n    type: VARCHAR", &format!("status\n    type: {declared}"));
+    let checked = run(shop.wren(&["check", "--data"]));
+    let is_reported = (checked.stdout + &checked.stderr).contains("`orders.status` is declared as");
+    assert_eq!(is_reported, declared == "VARCHAR");
+
     let mut client = shop.serve(&[]);
     let mut count = |condition: &str| {
         client
