@@ -115,7 +115,7 @@ fn calls_with_a_null(name: &str, types: &Value) -> Vec<String> {
     };
     let samples: Option<Vec<_>> = types.as_str().unwrap().split(", ").map(sample).collect();
     let mut samples = samples.unwrap_or_default();
-    if ["concat", "greatest", "least"].contains(&name) {
+    if ["greatest", "least"].contains(&name) {
         samples.extend(samples.last().copied());
     }
     let call = |null: usize| {

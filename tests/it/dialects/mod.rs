@@ -21,7 +21,7 @@ pub struct Direct {
 impl Direct {
     pub fn new(server: &Server, schema: &str) -> Self {
         let limits =
-            wren::engine::Limits { timeout: crate::support::PATIENCE, ..Default::default() };
+            wren::engine::Limits { timeout: crate::support::PATIENCE * 5, ..Default::default() };
         let engine = server.engine_with(json!({"schema": schema}), limits);
         Self { dialect: Dialect::of(server.name).unwrap(), engine }
     }

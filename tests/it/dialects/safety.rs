@@ -165,6 +165,7 @@ fn a_collation_that_ignores_case_lets_no_other_status_through() {
         "status IN ('paid', 'shipped', 'cancélled')",
     ];
     assert_eq!(proved(&server, &stored, "TEXT COLLATE loose", &conditions), [true, false, false]);
+    assert_eq!(proved(&server, &stored, "VARCHAR", &conditions[..1]), [true]);
 }
 
 #[test]
