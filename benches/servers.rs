@@ -110,7 +110,7 @@ fn large_query(facts: &Value, folder: &Path, rounds: usize) -> Result<()> {
     });
     let rules = json!({
         "denied_columns": ["lineitem.l_comment"],
-        "defaults": [{"id": "no-returns", "kind": "exclude_rows", "column": "lineitem.l_returnflag", "exclude": "R"}],
+        "defaults": [{"id": "no-returns", "kind": "exclude_rows", "column": "lineitem.l_returnflag", "exclude": ["R"]}],
     });
     let project = folder.join("project");
     for (path, text) in [
