@@ -70,6 +70,11 @@ impl Request {
         let kept = |verdict| matches!(verdict, Verdict::Satisfied | Verdict::NotApplicable);
         self.rules.iter().filter(move |(_, verdict)| !kept(**verdict)).map(|(id, _)| id.as_str())
     }
+
+    /// The models that it read or was denied, each with those columns.
+    pub fn touched(&self) -> impl Iterator<Item = <&Columns as IntoIterator>::Item> {
+        self.columns_read.iter().chain(&self.columns_denied)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

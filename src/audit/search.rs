@@ -1,12 +1,13 @@
 //! Finding records. A search checks no signatures; `verify` does.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 use super::error::Error;
-use super::event::{Columns, Decision, Request};
+use super::event::{Decision, Request};
 use super::listed::Listed;
 use super::reader::Reader;
 use super::schema::{Row, sql_seq};
@@ -52,10 +53,11 @@ impl Reader {
             next = next.filter(|&next| last.is_none_or(|last| next <= last));
             self.next_batch(&mut next).transpose()
         });
-        batches.flat_map(|batch| match batch {
+        let texts = filter.text.as_deref().map(spellings);
+        batches.flat_map(move |batch| match batch {
             Ok(rows) => {
                 let listed = rows.into_par_iter().map(Listed::of);
-                listed.filter(|listed| filter.matches(listed)).map(Ok).collect()
+                listed.filter(|listed| filter.matches(listed, texts.as_ref())).map(Ok).collect()
             }
             Err(error) => vec![Err(error)],
         })
@@ -71,7 +73,7 @@ impl Reader {
 }
 
 impl Filter {
-    fn matches(&self, listed: &Listed) -> bool {
+    fn matches(&self, listed: &Listed, texts: Option<&BTreeSet<String>>) -> bool {
         if !self.records.is_empty() && !self.records.iter().any(|it| it.contains(&listed.seq)) {
             return false;
         }
@@ -81,9 +83,9 @@ impl Filter {
             && self.before.is_none_or(|before| time < before)
             && self.kind.as_ref().is_none_or(|kind| *kind == listed.kind)
             && self.matches_request(listed.facts.as_ref())
-            && self.text.as_ref().is_none_or(|text| {
-                listed.request.is_some()
-                    && listed.text().to_lowercase().contains(&text.to_lowercase())
+            && texts.is_none_or(|texts| {
+                let asked = listed.request.as_ref().map(|_| listed.text().to_lowercase());
+                asked.is_some_and(|asked| texts.iter().any(|text| asked.contains(text.as_str())))
             })
     }
 
@@ -98,17 +100,23 @@ impl Filter {
             && holds(&self.tool, &|facts, name| same(&facts.tool, name))
             && (!self.delivered || facts.is_some_and(Request::delivered))
             && holds(&self.rule, &|facts, id| facts.rules_broken().any(|rule| same(rule, id)))
-            && holds(&self.model, &|facts, name| touched(facts).any(|(model, _)| same(model, name)))
+            && holds(&self.model, &|facts, name| {
+                facts.touched().any(|(model, _)| same(model, name))
+            })
             && holds(&self.column, &|facts, name| {
-                touched(facts).any(|(model, columns)| {
+                facts.touched().any(|(model, columns)| {
                     columns.iter().any(|it| same(it, name) || same(&format!("{model}.{it}"), name))
                 })
             })
     }
 }
 
-fn touched(facts: &Request) -> impl Iterator<Item = <&Columns as IntoIterator>::Item> {
-    facts.columns_read.iter().chain(&facts.columns_denied)
+/// The ways in which `text` can stand in a request, in lower case: SQL doubles an apostrophe, and
+/// JSON escapes a quote or a backslash. An erasure for O'Brien must find `'O''Brien'`.
+fn spellings(text: &str) -> BTreeSet<String> {
+    let plain = text.to_lowercase();
+    let in_json = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#);
+    [plain.replace('\'', "''"), plain].into_iter().flat_map(|it| [in_json(&it), it]).collect()
 }
 
 fn same(one: &str, other: &str) -> bool {

@@ -10,7 +10,7 @@ use super::filter::Filters;
 use super::formats::{csv, json_lines, table};
 use super::groups::{Group, Grouping};
 use super::options::Source;
-use super::print;
+use super::{print, unrecorded};
 use crate::audit::{Listed, Reader, counted};
 use crate::cli::Outcome;
 
@@ -49,6 +49,9 @@ pub fn run(Args { source, format, last, by, filters }: Args) -> Outcome {
     if let Some(by) = by {
         let groups = by.count(log.search(&filter))?;
         print(|out| summary(out, format, by, &groups))?;
+        if groups.is_empty() {
+            unrecorded::remark(&log, &filter)?;
+        }
         return Ok(ExitCode::SUCCESS);
     }
     let (mut failure, mut matches) = (None, 0);
@@ -74,6 +77,9 @@ pub fn run(Args { source, format, last, by, filters }: Args) -> Outcome {
             Some(shown) => writeln!(out, "The last {shown} of {total}. For all, use --format csv."),
             None => writeln!(out, "{total}."),
         })?;
+    }
+    if matches == 0 {
+        unrecorded::remark(&log, &filter)?;
     }
     Ok(ExitCode::SUCCESS)
 }

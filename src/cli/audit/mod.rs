@@ -12,6 +12,7 @@ mod options;
 mod replay;
 mod report;
 mod show;
+mod unrecorded;
 mod verify;
 
 use std::process::ExitCode;

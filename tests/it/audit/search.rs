@@ -17,6 +17,33 @@ impl Site {
 }
 
 #[test]
+fn a_name_that_no_record_holds_is_pointed_out() {
+    let site = Site::with_requests(1);
+    for (filters, words) in [
+        ("--column orders.amout", "the column `orders.amout`; did you mean `orders.amount`?"),
+        ("--model completed_sales --by caller", "a view or cube is recorded as the models"),
+        ("--caller Ana --format csv", "did you mean `ana`?"),
+    ] {
+        site.expect(&format!("log --log log {filters}"), 0, words);
+    }
+    let elsewhen = site.audit("log --log log --caller ana --column AMOUNT --during 2001-01");
+    assert_eq!((elsewhen.stdout.trim(), elsewhen.stderr.as_str()), ("0 matching records.", ""));
+}
+
+#[test]
+fn text_is_found_however_sql_and_json_quote_it() {
+    let site = Site::new();
+    let log = site.open();
+    ask(&log, "ana", "SELECT 1 WHERE name = 'O''Brien'").unwrap();
+    let request = r#"{"arguments":{"cube":"c","filters":["user:eq:corp\\o'brien"]},"tool":"t"}"#;
+    let entry = wren::audit::Entry { facts: facts("ana"), request, reply: b"{}" };
+    log.append(entry, super::soon()).unwrap();
+    drop(log);
+    assert_eq!(site.found(r"--text 'corp\o'"), [3]);
+    site.expect(r#"erase --log log --text "O'Brien""#, 0, "the text of 2 requests");
+}
+
+#[test]
 fn filters_pick_the_right_records() {
     let site = Site::new();
     let log = site.open();
