@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::fault::Findings;
-use super::{Fault, Place};
+use super::{Fault, Place, nearest};
 
 /// Far above any real project; reached when a link leads into an unrelated tree.
 const MAX_ENTRIES: usize = 500_000;
@@ -73,7 +73,8 @@ impl Role {
             (["knowledge", "glossary" | "metrics" | "caveats"], _, _) => Self::Note,
             (["knowledge", ..], _, _) => Self::OtherKnowledge,
             (["apps", _, ..], _, "html" | "htm" | "js" | "mjs") => Self::Script,
-            ([] | ["rules" | "models" | "views" | "cubes", ..], _, "md" | "yml") => Self::Bystander,
+            ([] | ["models" | "views" | "cubes", ..], _, "md" | "yml") => Self::Bystander,
+            ([top, ..], _, "md" | "yml") if may_hold_strays(top) => Self::Bystander,
             _ => return None,
         })
     }
@@ -125,6 +126,13 @@ fn is_litter(name: &str, extension: &str) -> bool {
         || matches!(name, "thumbs.db" | "desktop.ini")
 }
 
+/// Whether a top folder may have been taken for the home of rules, as `knowlege` is. A backup, such
+/// as `knowledge2`, is not.
+fn may_hold_strays(name: &str) -> bool {
+    name == "rules"
+        || name.chars().all(char::is_alphabetic) && nearest(["knowledge"], name).is_some()
+}
+
 fn is_skipped_folder(name: &str) -> bool {
     name.starts_with('.') || name == "node_modules"
 }
@@ -152,7 +160,10 @@ pub(super) fn list(root: &Path, findings: &Findings) -> Vec<(PathBuf, Role)> {
         match entry.depth() {
             _ if !entry.file_type().is_dir() => true,
             0 => true,
-            1 => ["rules"].iter().chain(&SOURCE_FOLDERS).any(|top| name.eq_ignore_ascii_case(top)),
+            1 => {
+                let name = name.to_lowercase();
+                SOURCE_FOLDERS.contains(&name.as_str()) || may_hold_strays(&name)
+            }
             _ => !is_skipped_folder(&name),
         }
     });

@@ -99,6 +99,8 @@ fn declarations_in_any_other_file_are_a_fault() {
         "knowledge/caveats/a.md",
         "knowledge/sql/a.md",
         "rules/a.md",
+        "knowlege/rules/a.md",
+        "Knowledges/rules/a.md",
         "privacy.md",
         "models/a/rules.md",
     ];
@@ -114,6 +116,7 @@ fn declarations_in_any_other_file_are_a_fault() {
         "knowledge/rules/.a.md.swp",
         "knowledge/rules/._a.md",
         "tests/a.md",
+        "knowledge2/rules/a.md",
     ] {
         assert_eq!(load(litter, DENY).unwrap().denied_columns, []);
     }
@@ -130,6 +133,9 @@ fn declarations_that_would_be_lost_are_a_fault() {
         (DENY.replace("---", "```"), outside),
         (DENY.replace(": [", ":["), outside),
         ("---\n- id: a\n  kind: no_fan_out\n---".into(), outside),
+        ("***\n\n## denied\\_columns: \\[orders.email]\n".into(), outside),
+        ("***\n\ndefaults:\n\n* id: a\n  kind: no\\_fan\\_out\n".into(), outside),
+        (DENY.replace("denied", "blocked"), "write `denied_columns`"),
         (DENY.replace(']', ""), "invalid YAML"),
         (DENY.replace("columns", "column"), "write `denied_columns`"),
         (DENY.replace("denied_", "Denied-"), "write `denied_columns`"),

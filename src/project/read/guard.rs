@@ -37,7 +37,16 @@ const PROTECTIONS: [Protection; 4] = [
     Protection {
         key: "denied_columns",
         home: IN_A_RULE_FILE,
-        guesses: &["denycolumns", "deniedcols", "deniedfields", "denied", "deny"],
+        guesses: &[
+            "denycolumns",
+            "deniedcols",
+            "deniedfields",
+            "denied",
+            "deny",
+            "blockedcolumns",
+            "forbiddencolumns",
+            "restrictedcolumns",
+        ],
     },
 ];
 

@@ -43,8 +43,9 @@ pub(super) struct Stray {
 }
 
 static DECLARATION: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let kinds = rules::KINDS.map(|(name, _)| name).join("|");
-    let denied = r#"(?P<denied_columns>(?i:den(?:ied|y)[-_]?colu?mn?s?))["']?\s*[:=]"#;
+    let kinds = rules::KINDS.map(|(name, _)| name.replace("_", r"\\?_")).join("|");
+    // An editor that knows no front matter saves it as prose, with `\_` for each underscore.
+    let denied = r#"(?P<denied_columns>(?i:den(?:ied|y)\\?[-_]?colu?mn?s?))["']?\s*[:=]"#;
     let rule = format!(r#"(?P<defaults>kind)["']?\s*[:=]\s*["']?(?:{kinds})"#);
     Regex::new(&format!(r"(?-u){denied}|{rule}|^(?P<semantics>semantics):\s*(?:\[|$)")).ok()
 });
