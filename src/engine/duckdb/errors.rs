@@ -68,6 +68,13 @@ const OPENINGS: &[(&str, Cause)] = &[
     ("No files found", MISSING),
     ("CSV cell `", CSV_CELL),
     ("Error when sniffing", CSV_LAYOUT),
+    (
+        "Schema mismatch between globbed files",
+        Cause(
+            Other,
+            "the files of a model do not all have the same columns; compare their headers",
+        ),
+    ),
 ];
 
 /// How a later line of a `CSV Error` begins.

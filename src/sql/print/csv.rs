@@ -21,6 +21,11 @@ enum Cell {
     Text,
     Integer,
     Number,
+    /// A `DECIMAL` whose scale is declared, and which is therefore read exactly.
+    Exact {
+        width: u8,
+        scale: u8,
+    },
     Boolean,
     /// With the type that it is cast to.
     Moment(&'static str),
@@ -93,8 +98,10 @@ impl Cell {
             "varchar" | "text" | "string" | "char" | "nvarchar" | "character varying" => Self::Text,
             "int" | "integer" | "bigint" | "smallint" | "tinyint" | "int2" | "int4" | "int8"
             | "int32" | "int64" | "long" => Self::Integer,
-            "decimal" | "numeric" | "double" | "double precision" | "float" | "float4"
-            | "float8" | "float64" | "real" => Self::Number,
+            "decimal" | "numeric" => Self::exact(&declared).unwrap_or(Self::Number),
+            "double" | "double precision" | "float" | "float4" | "float8" | "float64" | "real" => {
+                Self::Number
+            }
             "date" => Self::Moment("DATE"),
             "timestamp" | "datetime" if !declared.contains("zone") => Self::Moment("TIMESTAMP"),
             "timestamptz" | "timestamp with time zone" => Self::Moment("TIMESTAMPTZ"),
@@ -103,18 +110,39 @@ impl Cell {
         })
     }
 
+    fn exact(declared: &str) -> Option<Self> {
+        let (width, scale) =
+            declared.split_once('(')?.1.trim().strip_suffix(')')?.split_once(',')?;
+        let (width, scale): (u8, u8) = (width.trim().parse().ok()?, scale.trim().parse().ok()?);
+        // A file is often wider than was guessed, and up to 18 digits cost the same.
+        (scale <= width && width <= 38).then_some(Self::Exact { width: width.max(18), scale })
+    }
+
     /// The value of the column `name`, or an error that quotes the cell. A blank cell is NULL.
     fn checked(self, name: &str, file: &str) -> String {
         let cell = format!("{}::VARCHAR", quote_name(name));
+        let double = format!("TRY_CAST({cell} AS DOUBLE)");
+        let fitting;
         let (value, wanted) = match self {
             Self::Text => return cell,
             Self::Integer => {
                 // The cast would round.
-                let whole =
-                    format!("NOT contains({cell}, '.') OR TRY_CAST({cell} AS DOUBLE) % 1 = 0");
+                let whole = format!("NOT contains({cell}, '.') OR {double} % 1 = 0");
                 (format!("CASE WHEN {whole} THEN TRY_CAST({cell} AS BIGINT) END"), "a whole number")
             }
-            Self::Number => (format!("TRY_CAST({cell} AS DOUBLE)"), "a number like -1234.5"),
+            // One `NaN` would turn every total into NULL.
+            Self::Number => {
+                (format!("CASE WHEN isfinite({double}) THEN {double} END"), "a number like -1234.5")
+            }
+            Self::Exact { width, scale } => {
+                // The cast would round. It may, where a program wrote 0.3 as 0.30000000000000004.
+                let exact = format!("TRY_CAST({cell} AS DECIMAL({width}, {scale}))");
+                let is_near = format!(
+                    "abs({exact}::DOUBLE - {double}) <= 1e-14 * greatest(abs({double}), 1)"
+                );
+                fitting = format!("a number like -1234.5 that fits DECIMAL({width}, {scale})");
+                (format!("CASE WHEN {is_near} THEN {exact} END"), fitting.as_str())
+            }
             Self::Boolean => (format!("TRY_CAST(trim({cell}) AS BOOLEAN)"), "true or false"),
             Self::Moment(to) => (
                 moment(&format!("trim({cell})"), to, file),

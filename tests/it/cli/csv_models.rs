@@ -10,7 +10,7 @@ table_reference: {table: sales.csv}
 columns:
   - {name: id, type: INTEGER}
   - {name: code, type: VARCHAR}
-  - {name: amount, type: 'DECIMAL(9, 2)'}
+  - {name: amount, type: DECIMAL}
   - {name: day, type: DATE}
 ";
 
@@ -56,6 +56,7 @@ fn a_doubtful_file_stops_the_query_and_says_why() {
     let cases = [
         ("3,a,\"1,234.50\",2024-01-01", "sum(amount)", "`1,234.50` in column `amount`"),
         ("3,a,n/a,2024-01-01", "max(amount)", "`n/a` in column `amount`"),
+        ("3,a,NaN,2024-01-01", "sum(amount)", "`NaN` in column `amount`"),
         ("3.5,a,1,2024-01-01", "sum(id)", "`3.5` in column `id` is not a whole number"),
         ("Total,,17.5,", "sum(amount)", "row of totals"),
         ("3,a,1,01/02/2024", "max(day)", "`01/02/2024` in column `day`"),
@@ -70,6 +71,27 @@ fn a_doubtful_file_stops_the_query_and_says_why() {
     }
     desk.write("sales.csv", [HEADER.as_bytes(), b"1,Zo\xeb,1,2024-01-01\n"].concat());
     desk.refuses("FROM sales", "UTF-8");
+}
+
+#[test]
+fn money_with_a_declared_scale_is_exact() {
+    let desk = desk();
+    desk.replace("models/sales/metadata.yml", "DECIMAL", "'DECIMAL(20, 2)'");
+    let rows = "1,a,0.1,\n2,a,0.20000000000000004,\n3,a,,\n4,b,12345678901234567.89,\n";
+    desk.write("sales.csv", format!("{HEADER}{rows}"));
+    let sql = "SELECT sum(amount) AS total FROM sales GROUP BY code ORDER BY code";
+    assert_eq!(desk.csv(sql), "total\n0.30\n12345678901234567.89\n");
+    desk.write("sales.csv", format!("{HEADER}1,a,1.005,\n"));
+    desk.refuses(sql, "`1.005` in column `amount` is not a number like -1234.5 that fits");
+}
+
+#[test]
+fn files_with_different_headers_are_named_as_the_cause() {
+    let desk = desk();
+    desk.replace("models/sales/metadata.yml", "sales.csv", "parts/*.csv");
+    desk.write("parts/a.csv", format!("{HEADER}{ROWS}"));
+    desk.write("parts/b.csv", format!("{}{ROWS}", HEADER.replace("amount", "amt")));
+    desk.refuses("SELECT sum(amount) FROM sales", "compare their headers");
 }
 
 #[test]
