@@ -18,7 +18,7 @@ use wren::project::{Service, Token};
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 const SHOP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/shop");
-const CALLS: usize = 500;
+const CALLS: usize = if cfg!(debug_assertions) { 40 } else { 500 };
 const FLOODING_CONNECTIONS: usize = 128;
 
 struct Gateway {
