@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
-use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
 
 use super::{Settings, Version};
 use crate::project::{Caller, Fault, Faults, Name, Place, Service, Token, Watch};
@@ -13,13 +12,13 @@ pub(super) struct Roster {
     /// For the calls that name no caller.
     pub usual: Arc<Version>,
     by_id: HashMap<Name, Arc<Version>>,
-    /// Sorted by id.
-    holders: Vec<Holder>,
+    /// The standard hasher has a secret key, so where a digest falls says nothing about another,
+    /// and digests are compared in constant time.
+    holders: std::collections::HashMap<Token, Holder>,
 }
 
 struct Holder {
     id: Name,
-    token: Token,
     revoked: AtomicBool,
 }
 
@@ -30,10 +29,10 @@ impl Roster {
         for caller in &own.service().callers {
             let id = &caller.id;
             by_id.insert(id.clone(), Arc::new(own.under(own.checker().policies().for_caller(id)?)));
-            let holder = |token| Holder { id: id.clone(), token, revoked: AtomicBool::new(false) };
+            let holder =
+                |token| (token, Holder { id: id.clone(), revoked: AtomicBool::new(false) });
             holders.extend(caller.token_sha256.map(holder));
         }
-        holders.sort_by(|a: &Holder, b| a.id.cmp(&b.id));
         let usual = match settings.caller.as_deref().filter(|id| *id != own.caller_id()) {
             None => own,
             Some(id) => by_id
@@ -43,30 +42,16 @@ impl Roster {
         };
         check_preset(settings, &usual)?;
         usual.warn();
-        Ok((Self { usual, by_id, holders }, watch))
+        Ok((Self { usual, by_id, holders: holders.into_iter().collect() }, watch))
     }
 
     pub fn get(&self, id: &str) -> Option<&Arc<Version>> {
         self.by_id.get(id)
     }
 
-    /// Looks at every token in the same way, so the time taken says nothing about any.
     pub fn holder_of(&self, token: &Token) -> Option<&Name> {
-        let (mut found, mut place) = (Choice::from(0), 0);
-        for (index, holder) in (0u64..).zip(&self.holders) {
-            let is_same = holder.token.ct_eq(token);
-            place.conditional_assign(&index, is_same);
-            found |= is_same;
-        }
-        let holder = self.holders.get(usize::try_from(place).ok()?).filter(|_| found.into())?;
+        let holder = self.holders.get(token)?;
         (!holder.revoked.load(Ordering::SeqCst)).then_some(&holder.id)
-    }
-
-    /// Whether a token that [`Self::holder_of`] once gave `id` for is still good.
-    pub fn holds(&self, id: &Name, token: &Token) -> bool {
-        let place = self.holders.binary_search_by(|holder| holder.id.cmp(id));
-        let holder = place.ok().and_then(|place| self.holders.get(place));
-        holder.is_some_and(|it| it.token == *token && !it.revoked.load(Ordering::SeqCst))
     }
 
     /// Shuts out the holders that a newer service file has lost. It can let nobody in, so the file
@@ -74,7 +59,7 @@ impl Roster {
     pub fn revoke_absent(&self, newer: &Service) {
         let kept = newer.callers.iter().map(|caller| (&caller.id, caller.token_sha256));
         let kept = HashMap::from_iter(kept);
-        for Holder { id, token, revoked } in &self.holders {
+        for (token, Holder { id, revoked }) in &self.holders {
             if kept.get(id) != Some(&Some(*token)) && !revoked.swap(true, Ordering::SeqCst) {
                 tracing::info!("the token of {id:?} is revoked");
             }

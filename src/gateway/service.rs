@@ -86,11 +86,6 @@ impl Gateway {
         self.live.roster().holder_of(token).cloned()
     }
 
-    /// Whether a caller that was let in with `token` would still be.
-    pub fn holds(&self, id: &Name, token: &Token) -> bool {
-        self.live.roster().holds(id, token)
-    }
-
     pub fn log_path(&self) -> &Path {
         self.live.log.path()
     }

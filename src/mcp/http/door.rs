@@ -15,7 +15,6 @@ use axum::response::{IntoResponse, Response};
 use foldhash::HashMap;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
-use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -97,7 +96,9 @@ impl Door {
         };
         while self.closed.run_until_cancelled(sleep(REVOCATION_INTERVAL)).await.is_some() {
             self.entrances.lock().retain(|holder, entrance| {
-                let stays = holder.as_ref().is_none_or(|(id, token)| gateway.holds(id, token));
+                let stays = holder
+                    .as_ref()
+                    .is_none_or(|(id, token)| gateway.holder_of(token).as_ref() == Some(id));
                 if !stays {
                     entrance.close();
                 }
@@ -149,7 +150,7 @@ impl Door {
         };
         match &self.tokens {
             Tokens::None => Some(None),
-            Tokens::One(token) => bool::from(given()?.ct_eq(token)).then_some(None),
+            Tokens::One(token) => (given()? == *token).then_some(None),
             Tokens::Callers => {
                 let token = given()?;
                 Some(Some((self.shared.gateway()?.holder_of(&token)?, token)))
