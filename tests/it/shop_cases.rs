@@ -164,7 +164,7 @@ fn cells(columns: &Value, rows: &Value) -> Vec<Vec<String>> {
     rows
 }
 
-/// The statements that make the views. Each brings those before it as CTEs, so it needs no
+/// The statements that make the views. Each brings those that it reads as CTEs, so it needs no
 /// default schema.
 fn plain_views(shop: &Shop, schema: &str) -> Vec<String> {
     let project = Project::load(&shop.path("")).unwrap();
@@ -184,12 +184,14 @@ fn plain_views(shop: &Shop, schema: &str) -> Vec<String> {
         (&model.name, format!("SELECT {columns} FROM {source}"))
     });
     let views = project.views.iter().map(|view| (&view.name, view.statement.to_string()));
-    let mut earlier: Vec<String> = Vec::new();
-    let create = |(name, query): (&Name, String)| {
-        let with = if earlier.is_empty() { "" } else { "WITH" };
-        let view = format!("CREATE VIEW {schema}.{name} AS {with} {} {query}", earlier.join(", "));
-        earlier.push(format!("{name} AS (SELECT * FROM {schema}.{name})"));
-        view
+    let mut earlier: Vec<&Name> = Vec::new();
+    let create = |(name, query): (_, String)| {
+        let is_read = |it: &&&Name| query.contains(&format!(" {it}"));
+        let cte = |it: &&Name| format!("{it} AS (SELECT * FROM {schema}.{it})");
+        let ctes: Vec<_> = earlier.iter().filter(is_read).map(cte).collect();
+        let with = if ctes.is_empty() { "" } else { "WITH" };
+        earlier.push(name);
+        format!("CREATE VIEW {schema}.{name} AS {with} {} {query}", ctes.join(", "))
     };
     models.chain(views).map(create).collect()
 }
