@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Guard;
 use super::words::words;
@@ -16,17 +16,26 @@ const MAX_BYTES: usize = 96;
 const COMMON: &str = "n num number count star total sum avg average mean median min max rate \
     ratio share percent pct rank first last year quarter month week day date by of per in";
 
+/// Without one of these, the rest of a label would say the opposite.
+const NEGATIONS: &str = "not no non never un without wo excluding excluded exclude excl ex except \
+    other outside minus less";
+
 /// The words that occur in the project's rules and notes but nowhere in its structure.
 #[derive(Default)]
 pub struct RuleWords(OnceLock<HashSet<String>>);
 
 impl Guard<'_> {
-    /// One for each column, all different. A column with no words left is `c1`, `c2`…
+    /// One for each column, all different. A column is `c1`, `c2`… if no words are left, or if those
+    /// that are left could be taken for another column's name.
     pub(super) fn labels(&self, written: &[Name]) -> Vec<Name> {
+        let shortened: Vec<_> = written.iter().map(|it| self.label(it)).collect();
+        let mut uses = HashMap::<_, usize>::default();
+        shortened.iter().for_each(|label| *uses.entry(label.to_lowercase()).or_default() += 1);
         let mut taken = HashSet::default();
-        let labels = written.iter().zip(1..).map(|(written, place)| {
-            let mut label = self.label(written);
-            if label.is_empty() || taken.contains(&label) {
+        let labels = written.iter().zip(shortened).zip(1..).map(|((written, mut label), place)| {
+            let is_shared = uses.get(&label.to_lowercase()).is_some_and(|uses| *uses > 1);
+            let is_unclear = is_shared && !words(written).eq(words(&label));
+            if label.is_empty() || is_unclear || taken.contains(&label) {
                 label = format!("c{place}");
             }
             while !taken.insert(label.clone()) {
@@ -42,10 +51,13 @@ impl Guard<'_> {
         let is_name = written.len() <= MAX_BYTES
             && words(written).count() <= MAX_WORDS
             && !written.contains('\'');
-        let is_open = |word| shown.rules || !self.rule_words.has(project, word);
-        let kept = words(written)
-            .filter(|word| self.asked.has(word) || shown.structure && is_name && is_open(word));
-        kept.take(MAX_WORDS).collect::<Vec<_>>().join("_")
+        let is_open = |word: &str| shown.rules || !self.rule_words.has(project, word);
+        let (mut kept, lost): (Vec<_>, Vec<_>) = words(written)
+            .partition(|word| self.asked.has(word) || shown.structure && is_name && is_open(word));
+        let cut = kept.split_off(kept.len().min(MAX_WORDS));
+        let negates = |word: &&str| NEGATIONS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let is_reversed = lost.iter().chain(&cut).any(negates) || written.contains(['!', '<', '>']);
+        if is_reversed { String::new() } else { kept.join("_") }
     }
 }
 

@@ -184,7 +184,7 @@ fn without_structure_a_label_keeps_only_the_askers_words() {
     let sql = "SELECT channel, sum(amount) AS net_revenue, max(amount) AS revenue, count(*), \
                min(amount) AS c3 FROM completed_sales GROUP BY 1";
     for (preset, labels) in [
-        ("hidden", json!(["channel", "revenue", "c3", "c4", "c5"])),
+        ("hidden", json!(["channel", "c2", "revenue", "c4", "c5"])),
         ("structure", json!(["channel", "net_revenue", "revenue", "count_star", "c3"])),
     ] {
         service.model.will([Say::answer(sql)]);
@@ -197,5 +197,22 @@ fn without_structure_a_label_keeps_only_the_askers_words() {
                 .iter()
                 .all(|it| reply["rows"][0].get(it.as_str().unwrap()).is_some())
         );
+    }
+}
+
+#[test]
+fn a_shortened_label_does_not_pass_for_another_figure() {
+    let service = Service::new("");
+    let mut client = service.serve("hidden");
+    for (columns, labels) in [
+        ("count(*) FILTER (channel <> 'web') AS not_web", json!(["c1"])),
+        ("count(*) FILTER (channel <> 'web')", json!(["c1"])),
+        ("count(*) FILTER (channel = 'web') AS n_web", json!(["web"])),
+        ("min(amount) AS min_value, max(amount) AS max_value", json!(["c1", "c2"])),
+        ("sum(amount) AS value_without_fee, avg(amount) AS value", json!(["c1", "value"])),
+    ] {
+        service.model.will([Say::answer(&format!("SELECT {columns} FROM completed_sales"))]);
+        let reply = ask(&mut client, "How many are from the web, and of what value?");
+        assert_eq!(reply["columns"], labels, "{columns}: {reply}");
     }
 }
