@@ -15,12 +15,14 @@ use unicode_width::UnicodeWidthStr;
 use super::{Failure, Outcome};
 use crate::audit::visible;
 use crate::gateway::{Refusal, Settings, Subject};
-use crate::project::{self, Discovery};
+use crate::project::{self, Discovery, Fault, Place};
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const HEADING: Style = Style::new().bold();
+
+const SOURCE_ENDINGS: &str = "yml yaml md cedar sql duckdb sqlite csv tsv parquet";
 
 /// Which project, under which service file.
 #[derive(clap::Args)]
@@ -100,8 +102,14 @@ pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
     print(|out| writeln!(out, "{}", visible(&json)))
 }
 
-/// Writes a file that the user named.
+/// Writes a report to a file that the user named. `--junit suite.yml` must not cost a suite.
 pub fn save(path: &Path, content: &[u8]) -> Result<(), Failure> {
+    let ending = path.extension().unwrap_or_default();
+    if path.exists() && SOURCE_ENDINGS.split(' ').any(|it| ending.eq_ignore_ascii_case(it)) {
+        let message = "this file is not a report, so it was not replaced";
+        let fault = Fault::new(Place::file(path), message);
+        return Err(fault.with_help("name another file for the report").into());
+    }
     Ok(project::replace_file(path, content, project::Readers::Usual)?)
 }
 

@@ -146,6 +146,18 @@ fn junit_is_well_formed_whatever_a_case_holds() {
 }
 
 #[test]
+fn a_report_replaces_a_report_and_never_a_source() {
+    let (shop, suite) = (Shop::new(), cases(&["sql: SELECT 1, expect: allow"]));
+    let refused = test(&shop, &suite, &["--junit", "own/suite.yml"]);
+    assert!(refused.code == 2 && refused.stderr.contains("not a report"), "{refused:?}");
+    assert_eq!(shop.read("own/suite.yml"), suite);
+    assert_eq!(run(shop.wren(&["lineage", "-o", "service.yml"])).code, 2);
+    shop.write("junit.xml", "old");
+    assert_eq!(test(&shop, &suite, &["--junit", "junit.xml"]).code, 0);
+    assert!(shop.read("junit.xml").contains("<testcase"));
+}
+
+#[test]
 fn against_lists_what_became_allowed_or_refused() {
     let (shop, earlier) = (Shop::new(), Shop::new());
     shop.replace(PRIVACY, "customers.phone", "products.category");
