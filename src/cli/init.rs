@@ -70,7 +70,7 @@ fn write(out: &mut dyn Write, scaffold: &Scaffold, folder: &Path) -> io::Result<
         "Inferred from names and data (proofs rely on these)",
         inferred.chain(links).collect(),
     )?;
-    section("Left out", notes.clone())?;
+    section("Left out, or to be mended", notes.clone())?;
 
     let enter = shlex::try_quote(&folder).ok().filter(|it| it != ".").map(|it| format!("cd {it}"));
     let next = ["wren policy test", "wren serve mcp --service-config service.yml"];

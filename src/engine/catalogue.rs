@@ -111,6 +111,16 @@ impl Engine {
         self.inquire(Inquiry::Describe(table), "name data_type")
     }
 
+    /// Whether a row of a CSV file starts with a cell such as `Total`.
+    pub fn has_totals(&self, path: &str) -> Result<bool, EngineError> {
+        let sql = format!(
+            "SELECT 1 AS one FROM read_csv({}, header = true, all_varchar = true) \
+             WHERE regexp_full_match(lower(trim(#1)), '(grand |sub[ -]?)?totals?:?') LIMIT 1",
+            quote_text(path)
+        );
+        Ok(!self.fetch::<serde::de::IgnoredAny>(&sql, &["one".into()])?.is_empty())
+    }
+
     fn inquire<T: DeserializeOwned>(
         &self,
         inquiry: Inquiry<'_>,

@@ -8,7 +8,7 @@ use smol_str::format_smolstr;
 
 use super::{Engine, EngineError};
 use crate::project::ModelId;
-use crate::sql::{self, Catalog, Properties};
+use crate::sql::{self, Catalog, PhysicalTable, Properties};
 
 pub struct Probe<'a> {
     pub engine: &'a Engine,
@@ -33,8 +33,25 @@ impl Probe<'_> {
         self.all_counts(sql, N)?.try_into().map_err(|_| EngineError::other("a count is missing"))
     }
 
-    /// Fails unless the database can work these columns out.
-    pub fn try_reading(&self, side: Side<'_>) -> Result<()> {
+    /// Whether the model's own types are the only ones that its data has.
+    pub fn is_csv(&self, model: ModelId) -> bool {
+        matches!(self.catalog.table(model), Some(PhysicalTable::File(path)) if sql::is_csv(path))
+    }
+
+    /// Those of the columns that the database cannot work out, each with the cause.
+    pub fn unreadable(&self, (model, columns): Side<'_>) -> Vec<(usize, EngineError)> {
+        if columns.is_empty() || self.try_reading((model, columns)).is_ok() {
+            return Vec::new();
+        }
+        let failure = |&column| Some((column, self.try_reading((model, &[column])).err()?));
+        columns.iter().filter_map(failure).collect()
+    }
+
+    fn try_reading(&self, side: Side<'_>) -> Result<()> {
+        // Any one cell of a CSV file may not fit its type.
+        if self.is_csv(side.0) {
+            return self.nulls(side).map(drop);
+        }
         let sql = format!("SELECT count(*) FROM {} WHERE 1 = 0", self.table("t", side)?);
         self.counts::<1>(&sql).map(drop)
     }
@@ -71,11 +88,13 @@ impl Probe<'_> {
         Ok(orphans)
     }
 
-    /// The start of each text column in the first `rows` rows, row by row.
+    /// The start of each column's text, in the first `rows` rows that are not all NULL.
     pub fn sample(&self, side: Side<'_>, rows: usize) -> Result<Vec<Vec<Option<String>>>> {
-        let list = each(side.1, ", ", |at| format!("substr(CAST(c{at} AS VARCHAR), 1, 100)"));
+        let list = each(side.1, ", ", |at| format!("substr(CAST(c{at} AS VARCHAR), 1, 500)"));
+        let filled = each(side.1, " OR ", |at| format!("c{at} IS NOT NULL"));
+        let table = self.table("t", side)?;
         self.values(
-            &format!("SELECT {list} FROM {} LIMIT {rows}", self.table("t", side)?),
+            &format!("SELECT {list} FROM {table} WHERE {filled} LIMIT {rows}"),
             side.1.len(),
         )
     }

@@ -74,6 +74,7 @@ impl Scaffold {
         let catalog = Catalog::new(Arc::new(load(&bare)?), storage)?;
         let probe = Probe { engine: &engine, catalog: &catalog };
         let (keys, relationships) = keys::find(&probe, &drafts, &mut notes);
+        notes.extend(misfits(&probe));
         let mut scaffold = Self {
             models: drafts.iter().map(|draft| draft.name.clone()).collect(),
             denied_columns: personal::find(&probe, &mut notes),
@@ -114,6 +115,22 @@ impl Key {
             columns.iter().map(|&column| project[ColumnRef { model, column }].name.clone());
         Self { model: project[model].name.clone(), columns: columns.collect(), inferred }
     }
+}
+
+/// The types of a CSV file are guessed from its start, and a cell that does not fit stops a query.
+fn misfits(probe: &Probe<'_>) -> Vec<String> {
+    let project = probe.catalog.project();
+    let models = (0..project.models.len()).map(ModelId).filter(|model| probe.is_csv(*model));
+    let failed = models.flat_map(|model| {
+        let columns = Vec::from_iter(0..project[model].columns.len());
+        let failed = probe.unreadable((model, &columns)).into_iter();
+        failed.map(move |(column, error)| (ColumnRef { model, column }, error))
+    });
+    let notes = failed.map(|(column, error)| {
+        let (name, data_type) = (project.column_name(column), &project[column].data_type);
+        format!("`{name}` cannot be read as `{data_type}`: {}", error.message())
+    });
+    notes.collect()
 }
 
 fn refuse_to_replace<'a>(

@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::RegexSet;
 
 use super::Denied;
 use super::words::words;
 use crate::engine::Probe;
-use crate::project::{Column, ModelId};
+use crate::project::{Column, ColumnRef, ModelId};
 use crate::sql::PhysicalTable;
 
 const SAMPLE_ROWS: usize = 200;
@@ -33,10 +34,13 @@ const NAMES: [(&str, &str, &str); 9] = [
 /// A last word that makes a column a fact about the thing, or a reference to it.
 const HARMLESS: &str = "id sk count type brand kind status verified at rate";
 
-const SHAPES: [(&str, &str); 3] = [
-    ("e-mail addresses", r"^[^@\s]+@[^@\s]+\.\w{2,}$"),
-    ("phone numbers", r"^(\+\d[\d ().-]{6,18}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})$"),
-    ("card numbers", r"^([2-6]\d{3}([ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})$"),
+/// Each is looked for anywhere in a value, which may be a sentence, a list or JSON.
+const SHAPES: [(&str, &str); 5] = [
+    ("e-mail addresses", r"\w@[\w.-]+\.\p{L}{2,}"),
+    ("phone numbers", r"(^|\W)(\+\d([ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})\b"),
+    ("card numbers", r"(^|[^\w.-])([2-6]\d{3}([ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b"),
+    ("identity numbers", r"(^|[^\w-])\d{3}-\d\d-\d{4}($|[^\w-])"),
+    ("bank accounts", r"\b[A-Z]{2}\d\d ?[A-Z\d]{4}( ?\d{4}){2,6}( ?\d{1,3})?\b"),
 ];
 
 static SHAPE_SET: LazyLock<RegexSet> =
@@ -45,24 +49,16 @@ static SHAPE_SET: LazyLock<RegexSet> =
 pub(super) fn find(probe: &Probe<'_>, notes: &mut Vec<String>) -> Vec<Denied> {
     let mut denied = Vec::new();
     for (id, model) in probe.catalog.project().models.iter().enumerate() {
-        let texts = model.columns.iter().enumerate().filter(|(_, column)| is_text(column));
-        let texts: Vec<_> = texts.map(|(index, _)| index).collect();
-        let sample = (!texts.is_empty()).then(|| probe.sample((ModelId(id), &texts), SAMPLE_ROWS));
-        let rows = sample.transpose().unwrap_or_else(|error| {
-            notes.push(format!("the values of `{}` were not looked at: {error}", model.name));
-            None
-        });
-        let mut values = rows.iter().flatten().flatten().flatten();
+        let samples = samples(probe, ModelId(id), notes);
         let is_unsplit = model.columns.len() == 1
             && matches!(probe.catalog.table(ModelId(id)), Some(PhysicalTable::File(_)))
-            && values.any(|value| value.contains([',', ';', '\t', '|']));
+            && samples.values().flatten().any(|value| value.contains([',', ';', '\t', '|']));
         for (index, column) in model.columns.iter().enumerate().filter(|(_, it)| !it.is_boolean()) {
-            let by_values = || {
-                let at = texts.binary_search(&index).ok()?;
-                by_values(rows.iter().flatten().filter_map(|row| row.get(at)?.as_deref()))
-            };
-            let reason = by_name(column).map(|kind| format!("named like {kind}"));
-            let reason = reason.or_else(|| Some(format!("holds {}", by_values()?)));
+            let values = samples.get(&index).into_iter().flatten().map(String::as_str);
+            // Many a long number is shaped like a card's, but few have its check digit.
+            let values = values.map(|it| if is_text(column) || passes_luhn(it) { it } else { "0" });
+            let reason = by_name(&model.name, column).map(|kind| format!("named like {kind}"));
+            let reason = reason.or_else(|| Some(format!("holds {}", by_values(values)?)));
             let reason = if is_unsplit { Some(UNSPLIT.into()) } else { reason };
             let (model, column) = (model.name.clone(), column.name.clone());
             denied.extend(reason.map(|reason| Denied { model, column, reason }));
@@ -71,20 +67,68 @@ pub(super) fn find(probe: &Probe<'_>, notes: &mut Vec<String>) -> Vec<Denied> {
     denied
 }
 
+/// Whether a text holds something like an e-mail address or a phone number.
+pub(super) fn is_value(text: &str) -> bool {
+    SHAPE_SET.is_match(text)
+}
+
+/// The first values of each column that could hold personal ones.
+fn samples(probe: &Probe<'_>, id: ModelId, notes: &mut Vec<String>) -> HashMap<usize, Vec<String>> {
+    let project = probe.catalog.project();
+    let columns = project[id].columns.iter().enumerate();
+    let columns = columns.filter(|(_, column)| is_text(column) || is_long_number(column));
+    let columns: Vec<_> = columns.map(|(index, _)| index).collect();
+    let together = (!columns.is_empty()).then(|| probe.sample((id, &columns), SAMPLE_ROWS).ok());
+    let together = together.flatten();
+    let values = |rows: &[Vec<Option<String>>], at: usize| {
+        Vec::from_iter(rows.iter().filter_map(|row| row.get(at)?.clone()))
+    };
+    let sample = |(at, &column): (usize, &usize)| {
+        let first = together.as_deref().map(|rows| (values(rows, at), rows.len() < SAMPLE_ROWS));
+        if let Some((found, _)) = first.filter(|(found, is_all)| *is_all || !found.is_empty()) {
+            return (column, found);
+        }
+        // It is filled only further down, or another column cannot be read.
+        let rows = probe.sample((id, &[column]), SAMPLE_ROWS).unwrap_or_else(|error| {
+            let name = project.column_name(ColumnRef { model: id, column });
+            notes.push(format!("the values of `{name}` were not looked at: {}", error.message()));
+            Vec::new()
+        });
+        (column, values(&rows, 0))
+    };
+    columns.iter().enumerate().map(sample).collect()
+}
+
+fn is_long_number(column: &Column) -> bool {
+    let name = column.data_type.to_lowercase();
+    ["bigint", "ubigint", "hugeint", "int8"].contains(&name.as_str()) || name.ends_with(",0)")
+}
+
+fn passes_luhn(number: &str) -> bool {
+    let digits = number.chars().rev().filter_map(|it| it.to_digit(10));
+    let weighted = digits.zip([1, 2].into_iter().cycle()).map(|(digit, weight)| digit * weight);
+    weighted.map(|it| it / 10 + it % 10).sum::<u32>() % 10 == 0
+}
+
 fn is_text(column: &Column) -> bool {
     let name = column.data_type.to_lowercase();
     // Trino, which writes these in lower case, cannot cast them to text.
     let is_nested = ["row(", "array(", "map("].iter().any(|it| column.data_type.starts_with(it));
-    ["char", "text", "string"].iter().any(|part| name.contains(part))
-        && !name.starts_with("struct")
-        && !is_nested
+    ["char", "text", "string", "jsonb"].iter().any(|part| name.contains(part)) && !is_nested
+        || column.data_type.contains("JSON")
 }
 
 /// The fields of a struct are named in its type, and can only be denied together.
-fn by_name(column: &Column) -> Option<&'static str> {
+fn by_name(table: &str, column: &Column) -> Option<&'static str> {
+    // In `call_center`, `cc_name` is no card.
+    let initials: String = words(table).iter().filter_map(|word| word.chars().next()).collect();
+    let own = column.name.split_once('_').filter(|(prefix, _)| {
+        prefix.len() > 1 && prefix.eq_ignore_ascii_case(&initials) && kind_named(table).is_none()
+    });
+    let name = own.map_or(column.name.as_str(), |(_, rest)| rest);
     let fields = ["STRUCT", "row("].iter().find_map(|it| column.data_type.strip_prefix(it));
     let fields = fields.unwrap_or_default();
-    kind_named(&column.name).or_else(|| fields.split(['(', ',', ' ']).find_map(kind_named))
+    kind_named(name).or_else(|| fields.split(['(', ',', ' ']).find_map(kind_named))
 }
 
 fn kind_named(name: &str) -> Option<&'static str> {
@@ -141,6 +185,13 @@ mod tests {
             ("+44 20 7946 0000", Some("phone numbers")),
             ("(212) 555-0100", Some("phone numbers")),
             ("4111 1111 1111 1111", Some("card numbers")),
+            ("Bo <bo@example.org>", Some("e-mail addresses")),
+            ("call 212-555-0100 today", Some("phone numbers")),
+            ("123-45-6789", Some("identity numbers")),
+            ("DE89 3704 0044 0532 0130 00", Some("bank accounts")),
+            ("2027-01-04 10:00:00+01:00", None),
+            ("0.4111111111111111", None),
+            ("25-989-741", None),
             ("2027-01-04", None),
             ("3 @ 4.50 each", None),
         ] {

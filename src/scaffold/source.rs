@@ -8,9 +8,10 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
+use super::personal;
 use crate::engine::{self, Engine, EngineError, Limits, NoDriver, Source, Table, TableColumn};
 use crate::project::{Connection, Environment, Fault, Faults, Name, Place, Profiles, Project};
-use crate::sql::{Catalog, PhysicalTable, Storage};
+use crate::sql::{Catalog, PhysicalTable, Storage, is_csv};
 
 /// A test of a key reads its whole table.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -180,10 +181,17 @@ fn columns(engine: &Engine, file: &PhysicalTable) -> Result<Vec<TableColumn>, St
     let is_unnamed = |column: &&TableColumn| {
         column.name.strip_prefix("column").is_some_and(|rest| rest.parse::<usize>().is_ok())
     };
-    match columns.iter().filter(is_unnamed).count() * 2 >= columns.len() {
-        true => Err("its first line must name its columns".into()),
-        false => Ok(columns),
+    // A first line of data would put its values in the project, as names.
+    if columns.iter().filter(is_unnamed).count() * 2 >= columns.len()
+        || columns.iter().any(|column| personal::is_value(&column.name))
+    {
+        return Err("its first line must name its columns, and each line have as many".into());
     }
+    let path = file.to_string();
+    if is_csv(&path) && engine.has_totals(&path).is_ok_and(|found| found) {
+        return Err("it has a row of totals, which every sum would count again; remove it".into());
+    }
+    Ok(columns)
 }
 
 fn literal(path: &Path) -> String {

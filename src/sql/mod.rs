@@ -17,6 +17,7 @@ pub use dialect::Dialect;
 pub use error::{Error, ErrorKind, Limit};
 pub use parse::{Clause, Fragment, Reference, Statement, TokenId, Tokens, Word, words};
 pub use plan::Plan;
+pub use print::csv::is_csv;
 pub use print::{print, print_named, quote_if_needed, quote_name, quote_text};
 pub use storage::{PhysicalTable, Storage};
 

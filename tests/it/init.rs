@@ -226,3 +226,57 @@ fn a_file_that_was_misread_exposes_nothing() {
     assert!(notes.contains("titled.csv`: its first line must name"), "{notes}");
     assert!(notes.contains("its files are different tables"), "{notes}");
 }
+
+#[test]
+fn personal_values_are_found_in_any_type_and_far_down() {
+    let site = Site::with_database(
+        "CREATE TABLE t AS SELECT range AS id, 4111111111111111 AS a, 4111111111111112 AS b,
+           {'to': 'ann@example.org'} AS c, ['ann@example.org'] AS d, 'Ann <ann@example.org>' AS e,
+           CASE WHEN range > 900 THEN 'ann@example.org' END AS f, 'plain' AS g FROM range(1000)",
+    );
+    assert_eq!(denied(&site.init(&["data"])), ["t.a", "t.c", "t.d", "t.e", "t.f"]);
+}
+
+#[test]
+fn a_line_of_data_is_no_header_and_a_total_is_no_row() {
+    let site = Site::new();
+    for (name, text) in [
+        ("good.csv", "firm,total\nTotal Oil,2\n"),
+        ("bare.csv", "ann,ann@example.org,hunter2\nbo,bo@example.org,sesame\n"),
+        ("summed.csv", "id,amount\n1,2\n2,3\nGrand Total,5\n"),
+    ] {
+        fs::write(site.path("data").join(name), text).unwrap();
+    }
+    let made = site.init(&["data"]);
+    assert_eq!(made["models"], json!(["good"]));
+    let told = made.to_string();
+    assert!(told.contains("a row of totals") && !told.contains("example.org"), "{told}");
+}
+
+#[test]
+fn the_cells_of_a_csv_file_are_checked_against_the_models_types() {
+    let site = Site::new();
+    fs::write(site.path("data/t.csv"), "id,zip,day\n1,75001,01/02/2024\n2,75002,03/04/2024\n")
+        .unwrap();
+    let made = run(site.wren(&["init", "data"]));
+    assert!(made.stdout.contains("`t.day` cannot be read as `DATE`"), "{made:?}");
+    let checked = run(site.wren(&["check", "--data"]));
+    assert!(checked.code == 1 && checked.stdout.contains("`t.day` cannot be read"), "{checked:?}");
+    assert!(!(made.stdout + &checked.stdout).contains("01/02"));
+
+    // Text is a right type for any cell, whatever it looks like.
+    let model = site.path("new/models/t/metadata.yml");
+    let text = fs::read_to_string(&model).unwrap();
+    fs::write(model, text.replace("DATE", "VARCHAR").replace("BIGINT", "VARCHAR")).unwrap();
+    let checked = run(site.wren(&["check", "--data", "--strict"]));
+    assert_eq!(checked.code, 0, "{checked:?}");
+}
+
+#[test]
+fn a_tables_initials_do_not_make_its_columns_personal() {
+    let site = Site::with_database(
+        "CREATE TABLE call_center (cc_name TEXT, cc_phone TEXT);
+         CREATE TABLE credit_cards (cc_value TEXT)",
+    );
+    assert_eq!(denied(&site.init(&["data"])), ["call_center.cc_phone", "credit_cards.cc_value"]);
+}

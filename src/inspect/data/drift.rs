@@ -45,11 +45,7 @@ impl Survey<'_> {
         // What SQL defines can only be tried.
         let left: Vec<_> =
             all.filter(|it| !self.unreadable.contains(it)).map(|it| it.column).collect();
-        if left.is_empty() || self.probe.try_reading((model, &left)).is_ok() {
-            return;
-        }
-        let tried = left.iter().map(|&column| (column, self.probe.try_reading((model, &[column]))));
-        let failed: Vec<_> = tried.filter_map(|(column, it)| Some((column, it.err()?))).collect();
+        let failed = self.probe.unreadable((model, &left));
         self.unreadable.extend(failed.iter().map(|&(column, _)| ColumnRef { model, column }));
         let is_whole = failed.len() == left.len();
         for (column, error) in failed.iter().take(if is_whole { 1 } else { usize::MAX }) {
@@ -87,7 +83,10 @@ impl Survey<'_> {
                 RuleKind::SaleStatuses(it) => it.column == column,
                 RuleKind::RequireRateJoin(_) | RuleKind::NoFanOut(_) => false,
             });
-            if let Some(severity) = mismatch(declared, stored, is_ruled) {
+            // What DuckDB takes a CSV file's column for is only a guess.
+            if let Some(severity) =
+                mismatch(declared, stored, is_ruled).filter(|_| !self.probe.is_csv(model))
+            {
                 let (own, its) = (&declared.data_type, &stored.data_type);
                 let message = format!("`{name}` is declared as `{own}`, but is stored as `{its}`");
                 self.found(severity, &declared.place, message, "correct its `type`");

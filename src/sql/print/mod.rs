@@ -3,7 +3,7 @@
 //! Every table is given a name of ours, every column is qualified by it, and every operation is
 //! bracketed. So the engine resolves nothing that the binder did not.
 
-mod csv;
+pub(super) mod csv;
 mod expr;
 mod server;
 
