@@ -61,10 +61,10 @@ pub(super) fn find(
     for (model, draft) in models() {
         let mut linked = Vec::from_iter(single.get(&model).copied());
         for key in &draft.table.foreign_keys {
-            let Some((id, target)) = models().find(|it| it.1.table.physical.may_be(&key.target))
-            else {
-                continue;
-            };
+            let target = models().find(|it| it.1.table.physical == key.target);
+            let target =
+                target.or_else(|| models().find(|it| it.1.table.physical.may_be(&key.target)));
+            let Some((id, target)) = target else { continue };
             let columns = positions(draft, &key.columns);
             link((model, &columns), (id, &positions(target, &key.target_columns)), false);
             linked.extend(columns);
@@ -82,9 +82,13 @@ pub(super) fn find(
     (keys, links)
 }
 
+/// In PostgreSQL, two columns may differ only by case.
 fn positions(draft: &Draft, names: &[Name]) -> Vec<usize> {
-    let position =
-        |name: &Name| draft.table.columns.iter().position(|it| it.name.eq_ignore_ascii_case(name));
+    let columns = || draft.table.columns.iter();
+    let position = |name: &Name| {
+        let exact = columns().position(|it| it.name == *name);
+        exact.or_else(|| columns().position(|it| it.name.eq_ignore_ascii_case(name)))
+    };
     names.iter().filter_map(position).collect()
 }
 

@@ -68,10 +68,12 @@ impl Scaffold {
         refuse_to_replace(&folder, ["wren_project.yml"].into_iter())?;
         let Survey { name, tables, engine, storage, setting, mut notes } =
             origin.survey(&folder)?;
-        let drafts = named(tables);
+        let mut drafts = named(tables);
 
         let bare = files::bare_project(&name, &setting, &drafts)?;
         let catalog = Catalog::new(Arc::new(load(&bare)?), storage)?;
+        // From here on, a draft's position is its model's id.
+        drafts.sort_by_key(|draft| catalog.project().model(&draft.name).map(|model| model.0));
         let probe = Probe { engine: &engine, catalog: &catalog };
         let (keys, relationships) = keys::find(&probe, &drafts, &mut notes);
         notes.extend(misfits(&probe));

@@ -103,6 +103,20 @@ fn a_database_becomes_a_governed_server() {
 }
 
 #[test]
+fn keys_stay_with_their_tables_in_whatever_order_those_are_listed() {
+    let site = Site::with_database(
+        "CREATE SCHEMA a; CREATE SCHEMA b;
+         CREATE TABLE a.zones (label TEXT, zone INT PRIMARY KEY);
+         CREATE TABLE a.visits (place INT REFERENCES a.zones, note TEXT);
+         CREATE TABLE b.\"Carts\" (cart INT PRIMARY KEY, total INT)",
+    );
+    let made = site.init(&["data/my db.duckdb"]);
+    assert_eq!(each(&made["keys"], spelt), ["Carts(cart)", "zones(zone)"]);
+    let link = |it: &Value| format!("{} {}", spelt(&it["from"]), spelt(&it["to"]));
+    assert_eq!(each(&made["relationships"], link), ["visits(place) zones(zone)"]);
+}
+
+#[test]
 fn a_key_needs_both_its_name_and_its_data() {
     let site = Site::with_database(
         "CREATE TABLE categories AS FROM (VALUES (1), (2)) t(id);

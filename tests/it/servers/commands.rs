@@ -105,6 +105,7 @@ fn init_reads_what_postgres_declares() {
             PARTITION BY RANGE (at);
         CREATE TABLE visits_rest PARTITION OF visits DEFAULT;
         CREATE MATERIALIZED VIEW totals AS SELECT count(*) AS n FROM visits;
+        CREATE TABLE twins ("N" int, n int PRIMARY KEY);
         INSERT INTO "Site" VALUES (1, 'a', 2);
         INSERT INTO visits VALUES ('2024-01-01', 1, 'a')"#;
     server.sql(&format!("SET search_path = {}; {tables}", schema.name)).unwrap();
@@ -120,6 +121,7 @@ fn init_reads_what_postgres_declares() {
         condition.contains("visits.c = ") && condition.contains(" AND visits.z = "),
         "{condition}"
     );
+    assert_eq!(file("models/twins/metadata.yml").unwrap()["primary_key"], json!(["n"]));
     assert!(file("models/totals/metadata.yml").is_none(), "it counts as a view");
     assert!(file("models/visits_rest/metadata.yml").is_none());
 }
