@@ -75,6 +75,14 @@ impl<'a> Binder<'a> {
             | Factor::SemanticView { .. } => return Err(Error::unsupported("this kind of table")),
         };
         if let Some(sample) = sample {
+            let is_stored = match &self.plan[rel].source {
+                Source::Model(read) => self.catalog.table(read.model).is_some(),
+                source => matches!(source, Source::Table { .. }),
+            };
+            if self.dialect == Dialect::Postgres && !is_stored {
+                let advice = "PostgreSQL samples only stored tables; filter with `random() < 0.1`";
+                return Err(Error::invalid(advice));
+            }
             self.plan[rel].sample = Some(self.table_sample(sample)?);
         }
         self.enter(table, alias.as_ref())?;

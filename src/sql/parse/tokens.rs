@@ -90,6 +90,12 @@ impl Tokens {
         }
 
         let failure = match outcome {
+            // The tokenizer has these words for an escape that it cannot read, too.
+            Err(error) if error.message == "Unterminated encoded string literal" => {
+                let cause = "an `E'…'` string has no end, or an escape that is no whole character; \
+                             write the character itself";
+                Some((cause.to_owned(), cursor.byte))
+            }
             Err(error) => Some((error.message.to_lowercase(), cursor.byte)),
             Ok(()) => text.find('\0').map(|at| ("it holds a NUL character".to_owned(), at)),
         };

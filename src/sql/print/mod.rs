@@ -335,7 +335,14 @@ impl<'a> Printer<'a> {
         if let Source::Function { width, .. } = &relation.source {
             self.column_names(0..*width);
         }
-        self.sample(" TABLESAMPLE ", relation.sample.as_ref());
+        if !self.samples_inside(rel) {
+            self.sample(" TABLESAMPLE ", relation.sample.as_ref());
+        }
+    }
+
+    /// PostgreSQL samples a table, and not the subquery that a read may be wrapped in.
+    fn samples_inside(&self, rel: RelId) -> bool {
+        self.dialect == Dialect::Postgres && self.plan[rel].read().is_some_and(is_wrapped)
     }
 
     /// A read in a subquery of its own, where its columns are computed and its rows guarded.
@@ -364,6 +371,9 @@ impl<'a> Printer<'a> {
         self.push(" FROM ");
         self.rows(read);
         self.write(format_args!(" AS \"_t{}\"", rel.0));
+        if self.samples_inside(rel) {
+            self.sample(" TABLESAMPLE ", self.plan[rel].sample.as_ref());
+        }
         self.clause(" WHERE ", read.guard.as_ref());
     }
 

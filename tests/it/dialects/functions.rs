@@ -62,6 +62,19 @@ fn every_function_of_postgres_is_classed_as_its_catalogue_says() {
     }));
 }
 
+/// Any number can take such a type, and is then shown as the name of what has that id.
+#[test]
+fn no_function_of_postgres_gives_a_reference_to_its_catalogue() {
+    let Some(server) = Server::postgres() else { return };
+    let listing = "SELECT proname FROM pg_proc
+        WHERE pronamespace = 'pg_catalog'::regnamespace AND prorettype::regtype::text LIKE 'reg%'";
+    let rows = Direct::new(&server, "main").rows(listing, 1, Numbers::Exact).unwrap();
+    assert!(rows.len() > 10);
+    assert_none(
+        overloads(&rows).filter_map(|(name, _)| Postgres.function(name).map(|_| name.to_owned())),
+    );
+}
+
 #[test]
 fn every_function_of_trino_is_classed_as_its_catalogue_says() {
     let Some(server) = Server::trino() else { return };

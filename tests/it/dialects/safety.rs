@@ -37,6 +37,9 @@ fn no_expression_of_the_callers_fails_on_a_hidden_row() {
                 "SELECT a.id FROM staff a JOIN staff b ON CAST(a.code AS INTEGER) = b.id * 20",
                 "SELECT max(id) FROM staff GROUP BY code HAVING CAST(code AS INTEGER) > 15",
                 "SELECT count(*) FROM staff",
+                "SELECT count(*) FROM staff TABLESAMPLE BERNOULLI (100)",
+                "SELECT max(id) FROM staff TABLESAMPLE BERNOULLI (100)",
+                "SELECT count(*) + 2 FROM staff TABLESAMPLE BERNOULLI (0)",
                 "SELECT 2 WHERE EXISTS (SELECT 1 FROM staff WHERE CAST(code AS INTEGER) = 20)",
                 "SELECT id FROM staff a WHERE 1 = (SELECT count(*) FROM staff b
                  WHERE b.zone = a.zone AND CAST(b.code AS INTEGER) < CAST(a.code AS INTEGER))",
@@ -211,6 +214,19 @@ fn a_rate_is_looked_up_in_the_servers_own_words() {
                 assert!(wrong == text || client.run_sql(&wrong)["status"] == "rejected", "{wrong}");
             }
         }
+    }
+}
+
+#[test]
+fn a_repair_of_a_sample_is_one_that_the_server_takes() {
+    for server in Server::both() {
+        let shop = server.shop();
+        let mut client = shop.serve(&["--policy-preset", "full"]);
+        let reply = client.run_sql("SELECT id FROM orders TABLESAMPLE BERNOULLI (100)");
+        assert_eq!(reply["code"], "rule_violation", "{reply}");
+        let repaired = reply["suggested_sql"].as_str().map(|text| client.run_sql(text));
+        let expected = (server.name == "trino").then(|| json!("completed"));
+        assert_eq!(repaired.map(|reply| reply["status"].clone()), expected, "{reply}");
     }
 }
 
