@@ -15,7 +15,7 @@ use crate::sql::{PhysicalTable, quote_name, quote_text};
 pub(super) enum Inquiry<'a> {
     /// Every column of the users' tables and views, in order: the table's catalog, schema and
     /// name, whether it is a view, and its comment; the column's name and type, whether it is
-    /// never NULL, and its comment.
+    /// never NULL, its comment, and its formula.
     Columns,
     /// Every primary and foreign key: the table's catalog, schema and name, the key's columns, and
     /// for a foreign key the schema, name and columns of what it refers to.
@@ -42,6 +42,9 @@ pub struct TableColumn {
     pub not_null: bool,
     #[serde(default)]
     pub comment: Option<String>,
+    /// The SQL that generates it, or else its default.
+    #[serde(default)]
+    pub formula: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +85,8 @@ impl Engine {
     /// The tables and views of the database. Files are not among them.
     pub fn tables(&self) -> Result<Vec<Table>, EngineError> {
         let mut tables = IndexMap::new();
-        let names = "catalog schema table is_view table_comment name data_type not_null comment";
+        let names =
+            "catalog schema table is_view table_comment name data_type not_null comment formula";
         for row in self.inquire::<ColumnRow>(Inquiry::Columns, names)? {
             let table = tables.entry(row.owner.physical()).or_insert_with_key(|physical| Table {
                 is_view: row.is_view,

@@ -109,7 +109,7 @@ fn model(draft: &Draft, key: Option<&Key>, folder: &Path) -> Result<File, Fault>
 }
 
 /// A project's names have no space at their ends.
-fn column_name(column: &TableColumn) -> &str {
+pub(super) fn column_name(column: &TableColumn) -> &str {
     Some(column.name.trim()).filter(|name| !name.is_empty()).unwrap_or("_")
 }
 

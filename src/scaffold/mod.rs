@@ -1,6 +1,7 @@
 //! Writes a first project for a database or a folder of data files.
 
 mod files;
+mod generated;
 mod keys;
 mod personal;
 mod source;
@@ -85,6 +86,7 @@ impl Scaffold {
             notes,
             files: Vec::new(),
         };
+        generated::deny(&drafts, &mut scaffold.denied_columns);
         scaffold.files = files::project(&scaffold, (&name, &setting), &drafts, &folder)?;
         load(&scaffold.files)?;
         Ok(scaffold)

@@ -117,6 +117,16 @@ fn keys_stay_with_their_tables_in_whatever_order_those_are_listed() {
 }
 
 #[test]
+fn a_column_generated_from_a_denied_one_is_denied() {
+    let site = Site::with_database(
+        "CREATE TABLE people (n INT, email TEXT, handle AS (split_part(email, '@', 1)),
+             initial AS (handle[1]), twice AS (n * 2), channel TEXT DEFAULT 'email')",
+    );
+    let made = site.init(&["data/my db.duckdb"]);
+    assert_eq!(denied(&made), ["people.email", "people.handle", "people.initial"]);
+}
+
+#[test]
 fn a_key_needs_both_its_name_and_its_data() {
     let site = Site::with_database(
         "CREATE TABLE categories AS FROM (VALUES (1), (2)) t(id);

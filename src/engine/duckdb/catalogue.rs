@@ -7,7 +7,7 @@ pub(super) fn sql(inquiry: Inquiry<'_>) -> String {
     match inquiry {
         Inquiry::Columns => "
             SELECT c.database_name, c.schema_name, c.table_name, t.table_oid IS NULL, t.comment,
-                   c.column_name, c.data_type, NOT c.is_nullable, c.comment
+                   c.column_name, c.data_type, NOT c.is_nullable, c.comment, c.column_default
             FROM duckdb_columns() c LEFT JOIN duckdb_tables() t USING (database_oid, table_oid)
             WHERE NOT c.internal
             ORDER BY c.database_name, c.schema_name, c.table_name, c.column_index"

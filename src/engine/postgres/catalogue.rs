@@ -27,7 +27,9 @@ pub(super) fn sql(inquiry: Inquiry<'_>, schema: Option<&str>) -> String {
         Inquiry::Columns => format!(
             "SELECT current_database(), n.nspname, c.relname, c.relkind IN ('v', 'm'),
                     obj_description(c.oid, 'pg_class'),
-                    a.attname, {TYPE}, a.attnotnull, col_description(c.oid, a.attnum)
+                    a.attname, {TYPE}, a.attnotnull, col_description(c.oid, a.attnum),
+                    (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                     WHERE adrelid = c.oid AND adnum = a.attnum)
              FROM pg_class c
              JOIN pg_namespace n ON n.oid = c.relnamespace
              JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped

@@ -16,7 +16,7 @@ pub(super) fn sql(inquiry: Inquiry<'_>, server: &Trino) -> String {
             };
             format!(
                 "SELECT table_catalog, table_schema, table_name, t.table_type = 'VIEW', note.comment,
-                        c.column_name, c.data_type, c.is_nullable = 'NO', c.remark
+                        c.column_name, c.data_type, c.is_nullable = 'NO', c.remark, CAST(NULL AS varchar)
                  FROM (SELECT *, comment AS remark FROM information_schema.columns) c
                  JOIN information_schema.tables t USING (table_catalog, table_schema, table_name)
                  LEFT JOIN (SELECT schema_name AS table_schema, table_name, comment

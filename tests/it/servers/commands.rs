@@ -106,6 +106,8 @@ fn init_reads_what_postgres_declares() {
         CREATE TABLE visits_rest PARTITION OF visits DEFAULT;
         CREATE MATERIALIZED VIEW totals AS SELECT count(*) AS n FROM visits;
         CREATE TABLE twins ("N" int, n int PRIMARY KEY);
+        CREATE TABLE people (id serial, email text,
+            words tsvector GENERATED ALWAYS AS (to_tsvector('simple', email)) STORED);
         INSERT INTO "Site" VALUES (1, 'a', 2);
         INSERT INTO visits VALUES ('2024-01-01', 1, 'a')"#;
     server.sql(&format!("SET search_path = {}; {tables}", schema.name)).unwrap();
@@ -122,6 +124,8 @@ fn init_reads_what_postgres_declares() {
         "{condition}"
     );
     assert_eq!(file("models/twins/metadata.yml").unwrap()["primary_key"], json!(["n"]));
+    let suite = file("tests/starter.yml").unwrap().to_string();
+    assert!(suite.contains("people.words is denied") && !suite.contains("people.id"), "{suite}");
     assert!(file("models/totals/metadata.yml").is_none(), "it counts as a view");
     assert!(file("models/visits_rest/metadata.yml").is_none());
 }
