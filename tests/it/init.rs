@@ -168,7 +168,7 @@ fn any_name_that_a_database_allows_works() {
 ---" TEXT)"#,
     );
     let made = site.init(&["data"]);
-    assert_eq!(made["models"], json!(["up_1", "group", "order", "my_db_t", "old_T"]));
+    assert_eq!(made["models"], json!(["group", "my_db_t", "old_T", "order", "up_1"]));
     assert_eq!(denied(&made).len(), 3, "{made}");
     let reply = site.serve().run_sql(r#"SELECT "null", "no", "ünï 顧客" FROM up_1"#);
     assert_eq!(reply["status"], "completed", "{reply}");
