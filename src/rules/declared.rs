@@ -82,10 +82,13 @@ pub(super) fn stored(case: &Case<'_>, column: ColumnRef, value: &Scalar) -> Poss
     let type_name = case.project[column].data_type.to_ascii_lowercase();
     let caseless = case.project[column].is_caseless();
     let is_padded = case.project[column].is_padded() && case.dialect != Dialect::DuckDb;
+    let is_single = ["real", "float", "float4"].contains(&type_name.as_str());
     let has_other_spellings =
         ["date", "time", "uuid", "interval"].iter().any(|kind| type_name.contains(kind));
     match value {
         Scalar::Bool(truth) => Possible::of(Value::Bool(*truth)),
+        // A 32-bit 0.1 is not the 0.1 that a statement compares it with.
+        Scalar::Number(digits) if is_single && digits.contains('.') => Possible::NOT_NULL,
         Scalar::Number(digits) => Possible::number(digits),
         Scalar::Text(text) if has_other_spellings => Possible::of(Value::Spelt(text.clone())),
         Scalar::Text(text) if caseless || is_padded => {

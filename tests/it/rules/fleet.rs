@@ -8,7 +8,7 @@ const MODELS: [(&str, &str, &str); 8] = [
     ("trips", "ref", "ref INT, rider INT, purpose VARCHAR, stage INT, metres BIGINT, zone INT"),
     ("legs", "[trip, seq]", "trip INT, seq INT, stop INT, seconds BIGINT"),
     ("tolls", "[]", "trip INT, stop INT, cents BIGINT"),
-    ("stops", "code", "code INT, seats BIGINT, zone INT"),
+    ("stops", "code", "code INT, seats BIGINT, zone INT, slope REAL"),
     ("fares", "id", "id INT, rider INT, paid_at TIMESTAMP, gross DECIMAL, ccy VARCHAR"),
     ("extras", "id", "id INT, fare INT, price DECIMAL"),
     ("quotes", "[code, since]", "code VARCHAR, since DATE, factor DECIMAL, volume INT"),

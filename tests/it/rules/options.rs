@@ -53,6 +53,16 @@ fn an_exclusion_takes_a_list_or_any_value() {
 }
 
 #[test]
+fn a_fraction_in_a_32_bit_column_is_not_stopped_by_its_own_spelling() {
+    let level = |value| {
+        let rule =
+            format!("{{id: level, kind: exclude_rows, column: stops.slope, exclude: [{value}]}}");
+        Prover::fleet(&[&rule]).broken(&format!("SELECT code FROM stops WHERE slope <> {value}"))
+    };
+    assert_eq!([level("0.1"), level("2")], ["level", ""]);
+}
+
+#[test]
 fn an_exclusion_can_be_waived() {
     check(
         &with_option(EXCLUSION, "unless: [addresses_column]"),
