@@ -38,9 +38,10 @@ const HARMLESS: &str = "id sk count type brand kind status verified at rate";
 const SHAPES: [(&str, &str); 5] = [
     ("e-mail addresses", r"\w@[\w.-]+\.\p{L}{2,}"),
     ("phone numbers", r"(^|\W)(\+\d([ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})\b"),
+    // Before cards, since its digits can look like one.
+    ("bank accounts", r"\b[A-Z]{2}\d\d ?[A-Z\d]{4}( ?\d{4}){2,6}( ?\d{1,3})?\b"),
     ("card numbers", r"(^|[^\w.-])([2-6]\d{3}([ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b"),
     ("identity numbers", r"(^|[^\w-])\d{3}-\d\d-\d{4}($|[^\w-])"),
-    ("bank accounts", r"\b[A-Z]{2}\d\d ?[A-Z\d]{4}( ?\d{4}){2,6}( ?\d{1,3})?\b"),
 ];
 
 static SHAPE_SET: LazyLock<RegexSet> =
