@@ -64,8 +64,9 @@ impl Context {
     /// The whole schema, if it is no longer than `budget`.
     pub fn whole_schema(&self, budget: usize) -> Option<String> {
         let columns = self.schema.tables.iter().flat_map(Table::selectable);
-        let least: usize = columns.map(|column| column.name.len() + column.data_type.len()).sum();
-        (least <= budget).then(|| self.describe_schema()).filter(|text| text.len() <= budget)
+        let mut sizes = columns.map(|column| column.name.len() + column.data_type.len());
+        sizes.try_fold(budget, usize::checked_sub)?;
+        Some(self.describe_schema()).filter(|text| text.len() <= budget)
     }
 
     fn excerpt(&self, question: &Question, ranked: &IndexSet<usize>, budget: usize) -> Brief {

@@ -2,8 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
+use parking_lot::Mutex;
 
 use super::index::{Question, best_first};
 use super::{Context, Declaration, Query};
@@ -19,12 +22,19 @@ const REPEAT_SHARE: f32 = 0.25;
 const LINK_WEIGHT: f32 = 0.3;
 const MAX_JOINS: usize = 3;
 
-/// For each table, those that a relationship or a view's lineage ties to it, most linked first.
-pub struct Links(Vec<Vec<usize>>);
+type Matches = Arc<[(usize, f32)]>;
+
+pub struct Links {
+    /// For each table, those that a relationship or a view's lineage ties to it, most linked first.
+    neighbours: Vec<Vec<usize>>,
+    weights: Vec<f32>,
+    /// Common words are the dearest to score, and they recur. Only words of the index are kept.
+    scored: Mutex<HashMap<Question, Matches>>,
+}
 
 /// One word of the question.
 struct Word {
-    matches: Vec<(usize, f32)>,
+    matches: Matches,
     /// The best score among the leaders so far.
     covered: f32,
 }
@@ -39,7 +49,7 @@ impl Context {
     ) -> IndexSet<usize> {
         let links = self.indexes.links.get_or_init(|| self.links());
         let words =
-            question.words().map(|it| Word { matches: self.rank_tables(&it), covered: 0.0 });
+            question.words().map(|it| Word { matches: self.matches(links, it), covered: 0.0 });
         let mut words: Vec<_> = words.collect();
         let mut chosen = links.lead(&mut words);
 
@@ -54,6 +64,17 @@ impl Context {
 
         chosen.extend(links.follow(&words, &chosen));
         chosen
+    }
+
+    fn matches(&self, links: &Links, word: Question) -> Matches {
+        if let Some(known) = links.scored.lock().get(&word) {
+            return Arc::clone(known);
+        }
+        let matches: Matches = self.rank_tables(&word).into();
+        if !matches.is_empty() {
+            links.scored.lock().insert(word, Arc::clone(&matches));
+        }
+        matches
     }
 
     pub(super) fn concerns(&self, rule: &Declaration, tables: &IndexSet<usize>) -> bool {
@@ -72,7 +93,8 @@ impl Context {
         }
         let counts: Vec<_> = links.iter().map(Vec::len).collect();
         links.iter_mut().for_each(|own| own.sort_by_key(|at| Reverse(counts.get(*at))));
-        Links(links)
+        let weights = counts.iter().map(|count| (*count as f32).ln_1p()).collect();
+        Links { neighbours: links, weights, scored: Mutex::default() }
     }
 }
 
@@ -81,8 +103,8 @@ impl Links {
     fn lead(&self, words: &mut [Word]) -> IndexSet<usize> {
         let (mut leaders, mut chosen, mut least) = (Vec::new(), IndexSet::new(), None);
         while leaders.len() < LEADERS {
-            let mut ranked = self.rank(self.gains(words)).into_iter();
-            let Some((leader, score)) = ranked.find(|(at, _)| !leaders.contains(at)) else { break };
+            let rest = self.weighted(self.gains(words)).filter(|(at, _)| !leaders.contains(at));
+            let Some((leader, score)) = rest.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
             if score < *least.get_or_insert(score * LEAST_SHARE) {
                 break;
             }
@@ -108,14 +130,14 @@ impl Links {
                 scores.get_mut(next).into_iter().for_each(|it| *it += self.weight(next) / whole);
             }
         }
-        self.rank(scores).into_iter().map(|(at, _)| at).collect()
+        best_first(self.weighted(scores)).into_iter().map(|(at, _)| at).collect()
     }
 
     /// What each table would add to the leaders.
     fn gains(&self, words: &[Word]) -> Vec<f32> {
-        let mut gains = vec![0.0; self.0.len()];
+        let mut gains = vec![0.0; self.neighbours.len()];
         for Word { matches, covered } in words {
-            for (at, score) in matches {
+            for (at, score) in matches.iter() {
                 let gain = score - score.min(*covered) * (1.0 - REPEAT_SHARE);
                 gains.get_mut(*at).into_iter().for_each(|sum| *sum += gain);
             }
@@ -123,9 +145,9 @@ impl Links {
         gains
     }
 
-    fn rank(&self, scores: Vec<f32>) -> Vec<(usize, f32)> {
+    fn weighted(&self, scores: Vec<f32>) -> impl Iterator<Item = (usize, f32)> {
         let scores = scores.into_iter().enumerate().filter(|(_, score)| *score > 0.0);
-        best_first(scores.map(|(at, score)| (at, score * (1.0 + LINK_WEIGHT * self.weight(at)))))
+        scores.map(|(at, score)| (at, score * (1.0 + LINK_WEIGHT * self.weight(at))))
     }
 
     /// The tables between `start` and the nearest of `goals`.
@@ -146,10 +168,10 @@ impl Links {
     }
 
     fn weight(&self, table: usize) -> f32 {
-        (self.of(table).len() as f32).ln_1p()
+        self.weights.get(table).copied().unwrap_or_default()
     }
 
     fn of(&self, table: usize) -> &[usize] {
-        self.0.get(table).map_or(&[], Vec::as_slice)
+        self.neighbours.get(table).map_or(&[], Vec::as_slice)
     }
 }

@@ -15,6 +15,7 @@ pub struct Index {
 }
 
 /// The distinct terms of a question.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Question(String);
 
 impl Question {
