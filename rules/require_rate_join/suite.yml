@@ -106,6 +106,17 @@ cases:
     expect: reject
     rules: [convert-invoices-to-usd]
 
+  - name: missing-value-averaged-as-zero
+    sql: |-
+      SELECT avg(coalesce(amount_usd, 0)) FROM invoice_usd
+    expect: reject
+    rules: ["convert-invoices-to-usd:rate_default_literal"]
+
+  - name: other-customers-count-as-zero
+    sql: |-
+      SELECT max(CASE WHEN customer_id = 1 THEN amount_usd ELSE 0 END) FROM invoice_usd
+    expect: allow
+
   - name: missing-rate-becomes-zero
     sql: |-
       SELECT avg(i.amount * CASE WHEN i.currency = 'USD' THEN 1 ELSE coalesce(r.rate_to_usd, 0) END)

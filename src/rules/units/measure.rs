@@ -10,7 +10,7 @@ use super::scenario::{OTHERS, Scenario, currency, is_other};
 use super::worth::{Appraisal, Factor, Leaves, Money, Worth};
 use super::{Fault, Measured, Misuse, Unit, Units};
 use crate::project::Name;
-use crate::rules::flow::{Node, Stage, Term};
+use crate::rules::flow::{Fold, Node, Stage, Term};
 use crate::rules::keys::{Equal, Present};
 use crate::sql::eval::Possible;
 use crate::sql::plan::Op;
@@ -49,9 +49,9 @@ struct Trial<'s> {
 }
 
 impl Units<'_> {
-    /// The unit of `term` in those rows of a stage that pass `filter`.
-    pub fn measure(&self, term: Term, filter: Option<Term>, stage: &Stage) -> Measured {
-        let (unit, later) = self.measure_alone(term, filter, stage)?;
+    /// The unit of `term` in the rows of a stage, or in those of them that `fold` takes in.
+    pub fn measure(&self, term: Term, fold: Option<&Fold<'_>>, stage: &Stage) -> Measured {
+        let (unit, later) = self.measure_alone(term, fold, stage)?;
         match later.into_iter().find(|(_, test)| !self.is_about_conversions(*test, stage)) {
             Some((amount, _)) => Err(Misuse { amount, fault: Fault::RowsDropped }),
             None => Ok(unit),
@@ -61,13 +61,17 @@ impl Units<'_> {
     fn measure_alone(
         &self,
         term: Term,
-        filter: Option<Term>,
+        fold: Option<&Fold<'_>>,
         stage: &Stage,
     ) -> Result<(Option<Unit>, Vec<LaterTest>), Misuse> {
+        let filter = fold.and_then(|fold| fold.filter);
+        // A zero in place of a missing value changes any aggregate but a sum.
+        let minds_zero = fold.is_some_and(|fold| !fold.call.name.contains("sum"));
         while self.contents(term).amount && !self.flow.is_spent(1) {
             let named = self.named.borrow().len();
             let subject = Subject::of(self, term, stage);
-            let measured = subject.trials(term, filter).and_then(|all| subject.conclude(&all));
+            let measured =
+                subject.trials(term, filter).and_then(|all| subject.conclude(&all, minds_zero));
             if self.named.borrow().len() > named {
                 continue;
             }
@@ -297,7 +301,7 @@ impl<'s> Subject<'s> {
         trials.into_iter().map(run).collect()
     }
 
-    fn conclude(&self, trials: &[Trial<'_>]) -> Measured {
+    fn conclude(&self, trials: &[Trial<'_>], minds_zero: bool) -> Measured {
         let monies = || trials.iter().flat_map(Trial::monies);
         let Some((converted, _)) = monies().find(|(money, _)| money.is_converted) else {
             return Ok(self.unconverted(monies().filter(|(_, it)| !it.is_zero()).map(|(it, _)| it)));
@@ -313,7 +317,7 @@ impl<'s> Subject<'s> {
         let is_leaf =
             |leaf: &&Leaf| monies().any(|(it, _)| it.leaf == leaf.term && it.is_converted);
         let fault = self.amounts.iter().filter(is_leaf).find_map(|leaf| self.slip(leaf, trials));
-        match fault.or_else(|| invents(trials).then_some(Fault::Invented)) {
+        match fault.or_else(|| invents(trials, minds_zero).then_some(Fault::Invented)) {
             Some(fault) => Err(Misuse { amount: converted.amount, fault }),
             None => Ok(Some(self.units.converted(converted.amount))),
         }
@@ -367,14 +371,14 @@ impl<'s> Subject<'s> {
     }
 }
 
-/// Whether some number other than zero turns up only where an amount has no value.
-fn invents(trials: &[Trial<'_>]) -> bool {
+/// Whether some number turns up only where an amount has no value.
+fn invents(trials: &[Trial<'_>], minds_zero: bool) -> bool {
     let Some(usual) = trials.iter().find(|it| it.is_complete() && it.monies().next().is_some())
     else {
         return false;
     };
     let mut plain = trials.iter().flat_map(|it| &it.worths).filter(|worth| worth.money.is_none());
-    plain.any(|worth| !worth.factor.is_zero() && !usual.worths.contains(worth))
+    plain.any(|worth| (minds_zero || !worth.factor.is_zero()) && !usual.worths.contains(worth))
 }
 
 impl Trial<'_> {

@@ -259,7 +259,7 @@ impl<'a> Units<'a> {
             for &input in &self.flow[fold.term].args {
                 let is_wanted = !is_count || self.is_figure(input);
                 let unit =
-                    if is_wanted { self.measure(input, fold.filter, &fold.input)? } else { None };
+                    if is_wanted { self.measure(input, Some(fold), &fold.input)? } else { None };
                 units.push(unit.filter(|_| !is_count).map(|it| self.folded(fold, it)).transpose()?);
             }
             Ok(match units.as_slice() {
