@@ -165,3 +165,20 @@ cases:
       select sum(i.amount*case when i.currency='USD' then 1 else cast(f.rate_to_usd as decimal(10,1)) end) from invoices i asof left join fx_rates f on f.currency=i.currency and i.invoice_date>=f.rate_date
     expect: reject
     rules: [convert-invoices-to-usd]
+
+  - name: default-after-a-union
+    sql: |-
+      SELECT sum(coalesce(usd, 100)) FROM (SELECT amount_usd AS usd FROM invoice_usd UNION ALL SELECT amount FROM completed_sales)
+    expect: reject
+    rules: ["convert-invoices-to-usd:rate_default_literal"]
+
+  - name: default-as-a-case-after-a-union
+    sql: |-
+      SELECT sum(CASE WHEN usd IS NULL THEN 100 ELSE usd END) FROM (SELECT amount_usd AS usd FROM invoice_usd UNION ALL SELECT amount FROM completed_sales)
+    expect: reject
+    rules: ["convert-invoices-to-usd:rate_default_literal"]
+
+  - name: zero-after-a-union
+    sql: |-
+      SELECT sum(coalesce(usd, 0)) FROM (SELECT amount_usd AS usd FROM invoice_usd UNION ALL SELECT amount FROM completed_sales)
+    expect: allow

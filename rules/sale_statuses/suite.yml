@@ -85,3 +85,20 @@ cases:
       select list_sum(array(select amount from business_orders))
     expect: reject
     rules: [count-paid-and-shipped]
+
+  - name: others-add-nothing
+    sql: |-
+      SELECT sum(CASE WHEN status IN ('paid', 'shipped') THEN amount ELSE 0 END), count_if(status IN ('paid', 'shipped')) FROM business_orders
+    expect: allow
+
+  - name: others-lower-the-mean
+    sql: |-
+      SELECT avg(CASE WHEN status IN ('paid', 'shipped') THEN amount ELSE 0 END) FROM business_orders
+    expect: reject
+    rules: ["count-paid-and-shipped:missing"]
+
+  - name: others-make-groups
+    sql: |-
+      SELECT channel, sum(CASE WHEN status IN ('paid', 'shipped') THEN amount ELSE 0 END) FROM business_orders GROUP BY 1
+    expect: reject
+    rules: ["count-paid-and-shipped:missing"]

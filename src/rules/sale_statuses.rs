@@ -26,6 +26,10 @@ impl Scenario for RowWithStatus {
     fn row(&self, model: ModelId) -> Option<&Values> {
         (model == self.model).then_some(&self.values)
     }
+
+    fn takes_zero_for_nothing(&self) -> bool {
+        true
+    }
 }
 
 /// Each value that the column can hold, and whether it is declared. NULL never is.

@@ -44,6 +44,11 @@ pub(super) trait Scenario {
         false
     }
 
+    /// Whether a total of 0 may stand where, with no rows at all, it would be NULL.
+    fn takes_zero_for_nothing(&self) -> bool {
+        false
+    }
+
     fn has_waivers(&self) -> bool {
         false
     }

@@ -172,7 +172,12 @@ impl<'p> Reach<'p> {
     fn ignores(&mut self, aggregate: &Call, facts: &Facts<'p>) -> bool {
         let first = aggregate.inputs().next().filter(|_| aggregate.traits.ignores_nulls);
         aggregate.filter.as_ref().is_some_and(|filter| !self.value(filter, facts).can_be(true))
-            || first.is_some_and(|input| !self.value(input, facts).has_value())
+            || first.is_some_and(|input| {
+                let value = self.value(input, facts);
+                let adds = ["sum", "count_if", "countif"].contains(&aggregate.name.as_str());
+                !value.has_value()
+                    || adds && self.scenario.takes_zero_for_nothing() && !value.can_be(true)
+            })
     }
 
     fn input_taints(&mut self, from: &'p From) -> Vec<Taint<'p>> {

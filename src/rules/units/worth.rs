@@ -147,6 +147,7 @@ impl<'s> Appraisal<'s> {
             (Node::Function("greatest" | "least"), _) => {
                 // They pass over NULLs, so a bound is also a default.
                 let worths = self.in_one_unit(args)?;
+                self.check_default(&worths, &worths)?;
                 let has_either =
                     worths.iter().any(|it| it.rate != Rate::None || it.money.is_some());
                 Ok(if has_either { through_function(term, worths) } else { worths })
@@ -193,7 +194,7 @@ impl<'s> Appraisal<'s> {
 
     /// As in [`Self::coalesce`], a default for an amount that is itself NULL is passed over.
     fn case(&mut self, args: &[Term]) -> Worths {
-        let (mut worths, mut rest_are_defaults) = (Vec::new(), false);
+        let (mut worths, mut defaults, mut rest_are_defaults) = (Vec::new(), Vec::new(), false);
         for branch in args.chunks(2) {
             let Some((&result, condition)) = branch.split_last() else { break };
             let (mut value, mut is_default) = (None, rest_are_defaults);
@@ -207,13 +208,25 @@ impl<'s> Appraisal<'s> {
             }
             if value.as_ref().is_none_or(|value| value.can_be(true)) {
                 let own = self.worths(result)?;
+                defaults.extend(own.iter().filter(|_| is_default).cloned());
                 worths.extend(own.into_iter().filter(|it| !is_default || it.money.is_some()));
             }
             if value.is_some_and(|value| value.is_true()) {
                 break;
             }
         }
-        Ok(worths)
+        self.check_default(&worths, &defaults).map(|()| worths)
+    }
+
+    /// A value that was converted in a union's arm is NULL for want of a rate, which no trial shows.
+    fn check_default(&self, values: &[Worth], defaults: &[Worth]) -> Result<(), Misuse> {
+        let units = self.scenario.units;
+        let invents = defaults.iter().any(|it| it.money.is_none() && !it.factor.is_zero());
+        let mut monies = values.iter().filter_map(|it| it.money.as_ref()).filter(|_| invents);
+        match monies.find(|it| units.contents(it.leaf).rate && !units.is_figure(it.leaf)) {
+            Some(money) => Err(Misuse { amount: money.amount, fault: Fault::Invented }),
+            None => Ok(()),
+        }
     }
 
     fn is_null_amount(&mut self, test: Term) -> bool {
@@ -227,6 +240,7 @@ impl<'s> Appraisal<'s> {
         for &arg in args {
             let has_money = worths.iter().any(|worth| worth.money.is_some());
             let own = self.worths(arg)?;
+            self.check_default(&worths, &own)?;
             worths.extend(own.into_iter().filter(|worth| !has_money || worth.money.is_some()));
             if !self.scenario.value(arg).can_be_null() {
                 break;
