@@ -71,6 +71,13 @@ pub struct RateJoin {
     pub unless_filters_currency_literal: bool,
 }
 
+impl RateJoin {
+    /// The declaration that lists `column` as an amount.
+    pub fn amount(&self, column: ColumnRef) -> Option<&Amount> {
+        self.amounts.iter().find(|amount| amount.columns.contains(&column))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Amount {
     pub columns: Vec<ColumnRef>,

@@ -8,19 +8,15 @@ use super::reach::TooComplex;
 use super::repair::{Draft, Edit};
 use super::units::{Fault, Misuse, Units};
 use super::{Case, Finding, Mention, Verdict};
-use crate::project::{Amount, ColumnRef, RateJoin};
+use crate::project::{ColumnRef, RateJoin};
 use crate::sql::functions::Kind;
 use crate::sql::plan::{Col, Query, RelId};
 use crate::sql::{Clause, Dialect, TokenId, quote_if_needed, quote_name, quote_text};
 
-fn declaration(rule: &RateJoin, column: ColumnRef) -> Option<&Amount> {
-    rule.amounts.iter().find(|amount| amount.columns.contains(&column))
-}
-
 fn reads_amount(case: &Case<'_>, rule: &RateJoin) -> bool {
     case.plan.reads().any(|(_, read)| {
         read.listed_columns()
-            .any(|column| declaration(rule, ColumnRef { model: read.model, column }).is_some())
+            .any(|column| rule.amount(ColumnRef { model: read.model, column }).is_some())
     })
 }
 
@@ -85,7 +81,7 @@ fn findings(case: &Case<'_>, flow: &Flow<'_>, rule: &RateJoin, misuses: Vec<Misu
 fn finding(case: &Case<'_>, flow: &Flow<'_>, rule: &RateJoin, misuse: Misuse) -> Option<Finding> {
     let (read, column) = flow.column(misuse.amount)?;
     let column = ColumnRef { model: read.model?, column };
-    let (declared, rate) = (declaration(rule, column)?, rule.rate);
+    let (declared, rate) = (rule.amount(column)?, rule.rate);
     let named =
         [column, declared.currency, *declared.dates.first()?, rate.value, rate.currency, rate.date];
     let [amount, currency, date, value, rate_currency, rate_date] =
@@ -181,7 +177,7 @@ fn conversion(
     table: RelId,
     column: ColumnRef,
 ) -> Option<String> {
-    let (project, declared) = (draft.case.project, declaration(rule, column)?);
+    let (project, declared) = (draft.case.project, rule.amount(column)?);
     let find =
         |column| draft.tables_beside(table).into_iter().find_map(|it| draft.column(it, column));
     let (amount, currency) = (draft.column(table, column)?, find(declared.currency)?);

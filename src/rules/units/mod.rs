@@ -133,8 +133,7 @@ impl<'a> Units<'a> {
     }
 
     fn declaration(&self, term: Term) -> Option<&'a Amount> {
-        let column = self.column(term)?;
-        self.rule.amounts.iter().find(|amount| amount.columns.contains(&column))
+        self.rule.amount(self.column(term)?)
     }
 
     fn knows(&self, model: ModelId) -> bool {

@@ -67,6 +67,12 @@ impl Tokens {
         })
     }
 
+    /// Whether this word is the postfix `ISNULL`, and not a field or an alias of that name.
+    pub(super) fn is_isnull_test(&self, index: usize) -> bool {
+        !matches!(self.shape(index.wrapping_sub(1)), Shape::Period | Shape::Word(Keyword::AS))
+            && self.is_word(index, "isnull")
+    }
+
     /// Whether the `JOIN` at this token is of a kind that takes `ON` or `USING`.
     pub(super) fn join_needs_condition(&self, join: usize) -> bool {
         let before = |distance| self.keyword(join.wrapping_sub(distance));

@@ -196,12 +196,7 @@ impl Rewriter<'_> {
                 self.emit(index, "GLOBAL CROSS JOIN");
                 return Ok(index + 2);
             }
-            Shape::Word(_)
-                if !matches!(previous, Shape::Period | Shape::Word(AS))
-                    && tokens.is_word(index, "isnull") =>
-            {
-                self.emit(index, "IS NULL");
-            }
+            Shape::Word(_) if tokens.is_isnull_test(index) => self.emit(index, "IS NULL"),
             _ => self.keep(index),
         }
         Ok(index + 1)

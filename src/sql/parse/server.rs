@@ -69,12 +69,7 @@ impl Rewriter<'_> {
                     None => self.keep(index),
                 }
             }
-            Shape::Word(_)
-                if !matches!(previous, Shape::Period | Shape::Word(AS))
-                    && tokens.is_word(index, "isnull") =>
-            {
-                self.emit(index, "IS NULL");
-            }
+            Shape::Word(_) if tokens.is_isnull_test(index) => self.emit(index, "IS NULL"),
             _ => self.keep(index),
         }
         Ok(index + 1)
